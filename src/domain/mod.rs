@@ -1,0 +1,6 @@
+//! The rules of the product, free of I/O, async and clocks.
+
+pub mod error;
+pub mod near;
+pub mod partition;
+pub mod record;

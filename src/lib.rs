@@ -1,0 +1,5 @@
+//! kafspan streams what a Kafka consumer group has consumed, reports its lag and resets it, over HTTP.
+//!
+//! Imports point one way: `http` → `service` → `kafka`, `registry`, `decode`, `filter`, `encode` → `domain`.
+
+pub mod domain;
