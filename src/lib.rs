@@ -2,4 +2,9 @@
 //!
 //! Imports point one way: `http` → `service` → `kafka`, `registry`, `decode`, `filter`, `encode` → `domain`.
 
+pub mod decode;
 pub mod domain;
+pub mod encode;
+pub mod outbound;
+pub mod registry;
+pub mod service;

@@ -1,0 +1,3 @@
+//! One file per use case.
+
+pub mod pipeline;
