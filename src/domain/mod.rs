@@ -1,7 +1,17 @@
 //! The rules of the product, free of I/O, async and clocks.
 
+pub mod duration;
 pub mod error;
 pub mod format;
 pub mod near;
 pub mod partition;
+pub mod position;
 pub mod record;
+pub mod time;
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+pub(crate) fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}
