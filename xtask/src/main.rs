@@ -1,1 +1,54 @@
-fn main() {}
+//! `cargo xtask`: every development task, on a machine that has only Rust and a C compiler.
+
+mod tasks;
+
+use anyhow::{Result, bail};
+use pico_args::Arguments;
+
+struct Task {
+    name: &'static str,
+    arguments: &'static str,
+    purpose: &'static str,
+    run: fn(Arguments) -> Result<()>,
+}
+
+const TASKS: &[Task] = &[
+    Task {
+        name: "test",
+        arguments: "[FILTER]",
+        purpose: "unit tests, then the HTTP API against a real Kafka",
+        run: tasks::test::unit_and_api,
+    },
+    Task {
+        name: "e2e",
+        arguments: "[FILTER]",
+        purpose: "tests that need more: failing brokers, nginx, a browser",
+        run: tasks::test::e2e,
+    },
+    Task { name: "lint", arguments: "", purpose: "formatting and linters", run: tasks::lint::run },
+    Task {
+        name: "kafka",
+        arguments: "[--nodes N]",
+        purpose: "keep a broker up for many test runs",
+        run: tasks::kafka::run,
+    },
+];
+
+fn main() -> Result<()> {
+    let mut arguments = Arguments::from_env();
+    let wants_help = arguments.contains(["-h", "--help"]);
+    let Some(name) = arguments.subcommand()?.filter(|_| !wants_help) else {
+        println!("{}", usage());
+        return Ok(());
+    };
+    match TASKS.iter().find(|task| task.name == name) {
+        Some(task) => (task.run)(arguments),
+        None => bail!("there is no task `{name}`.\n\n{}", usage()),
+    }
+}
+
+fn usage() -> String {
+    let lines =
+        TASKS.iter().map(|task| format!("  {} {}\n      {}\n", task.name, task.arguments, task.purpose));
+    format!("cargo xtask TASK\n\n{}", lines.collect::<String>())
+}

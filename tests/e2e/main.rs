@@ -1,0 +1,4 @@
+//! Tests that need more than one healthy broker, or programs beside Java. Run with `cargo xtask e2e`.
+
+#[path = "../support/mod.rs"]
+mod support;

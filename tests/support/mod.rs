@@ -1,0 +1,45 @@
+//! The harness of the `api` and `e2e` suites. docs/development.md has a tour.
+//!
+//! Helpers panic where they fail, so that a test reads as a list of steps.
+
+// Each suite uses only a part.
+#![allow(dead_code, unused_imports)]
+
+pub mod docs;
+pub mod fixtures;
+pub mod http;
+pub mod service;
+
+pub use xtask::kafka::wire::Api;
+pub use xtask::kafka::{Kafka, jars};
+pub use xtask::proxy::{Proxy, Verdict};
+
+pub use self::fixtures::{Fixtures, Member, Protocol, Record, Shop, eventually, eventually_some, unique};
+pub use self::http::{Answer, Stream, query};
+pub use self::service::{Service, kafspan};
+
+/// The address of the broker that the whole suite shares.
+pub fn shared_brokers() -> String {
+    let variable = xtask::kafka::BROKERS_VARIABLE;
+    std::env::var(variable).unwrap_or_else(|_| {
+        panic!(
+            "{variable} is not set, so there is no Kafka to test against. Run `cargo xtask test` or \
+             `cargo xtask e2e`, or export the line that `cargo xtask kafka` prints."
+        )
+    })
+}
+
+/// Fixtures on the shared broker, and a service with default settings in front of it.
+pub fn start() -> (Fixtures, Service) {
+    (fixtures(), Service::start(&shared_brokers()))
+}
+
+/// Fixtures on the shared broker.
+pub fn fixtures() -> Fixtures {
+    Fixtures::new(&shared_brokers())
+}
+
+/// A proxy for faults in front of the shared broker.
+pub fn proxy() -> Proxy {
+    Proxy::start(&shared_brokers()).unwrap()
+}

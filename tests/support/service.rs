@@ -1,0 +1,140 @@
+//! The real binary, started for one test.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Output};
+use std::time::Duration;
+use std::{fs, thread};
+
+use serde_json::Value;
+use xtask::process::{self, Scratch};
+use xtask::service::{Server, Usage};
+
+use super::eventually_some;
+use super::fixtures::PATIENCE;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_kafspan");
+
+/// The binary with no arguments yet, for the other subcommands.
+pub fn kafspan() -> Command {
+    xtask::service::command(Path::new(BINARY))
+}
+
+pub struct Builder {
+    command: Command,
+    folder: Scratch,
+}
+
+impl Builder {
+    pub fn brokers(self, brokers: &str) -> Self {
+        self.args(["--brokers", brokers])
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(arguments);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Writes a file into the service's working folder, so that flags and config can name it as `name`.
+    pub fn file(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+        fs::write(self.folder.path().join(name), contents).unwrap();
+        self
+    }
+
+    pub fn config(self, toml: &str) -> Self {
+        self.file("kafspan.toml", toml).args(["--config", "kafspan.toml"])
+    }
+
+    /// Returns once it listens, on a free port unless `--listen` was given.
+    pub fn start(mut self) -> Service {
+        Service { server: Server::start(self.finished()).unwrap(), folder: self.folder }
+    }
+
+    /// For settings that must be refused: checks that it exits with a failure, and returns its stderr.
+    pub fn refusal(mut self) -> String {
+        let Output { status, stderr, .. } = process::capture(self.finished(), PATIENCE).unwrap();
+        assert!(!status.success(), "it was expected to refuse its settings");
+        String::from_utf8_lossy(&stderr).into_owned()
+    }
+
+    fn finished(&mut self) -> &mut Command {
+        if !self.command.get_args().any(|argument| argument == "--listen") {
+            self.command.args(["--listen", "127.0.0.1:0"]);
+        }
+        self.command.current_dir(self.folder.path())
+    }
+}
+
+/// A running `kafspan serve`, killed when dropped. Its HTTP methods are in [`super::http`].
+pub struct Service {
+    server: Server,
+    folder: Scratch,
+}
+
+impl Service {
+    pub fn start(brokers: &str) -> Self {
+        Self::builder().brokers(brokers).start()
+    }
+
+    pub fn builder() -> Builder {
+        let mut command = kafspan();
+        command.arg("serve");
+        Builder { command, folder: Scratch::new().unwrap() }
+    }
+
+    /// `host:port`
+    pub fn address(&self) -> &str {
+        &self.server.address
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        self.server.url(path)
+    }
+
+    /// A file in its working folder.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// All that it has written to stderr.
+    pub fn log(&self) -> String {
+        self.server.log()
+    }
+
+    pub fn log_lines(&self) -> Vec<Value> {
+        self.server.log_lines()
+    }
+
+    /// Waits for the first log line that `wanted` accepts.
+    pub fn logged(&self, wanted: impl Fn(&Value) -> bool) -> Value {
+        eventually_some("a line in the log", || self.log_lines().into_iter().find(&wanted))
+    }
+
+    /// Sends `TERM`, `KILL`, `STOP` or any other signal.
+    pub fn signal(&self, name: &str) {
+        self.server.process.signal(name).unwrap();
+    }
+
+    pub fn wait_for_exit(&mut self) -> ExitStatus {
+        self.server.process.wait(Duration::from_secs(60)).unwrap()
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.server.usage().unwrap()
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            let log = self.log();
+            let lines: Vec<_> = log.lines().collect();
+            eprintln!("The end of kafspan's log:\n{}", lines[lines.len().saturating_sub(20)..].join("\n"));
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Apache Kafka's own jars, fetched by Maven once, and the programs in them.
+
+use std::env;
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::{install, process, workspace};
+
+/// Picks the release of Kafka to run.
+pub const VERSION_VARIABLE: &str = "TEST_KAFKA_VERSION";
+const DEFAULT_VERSION: &str = "4.3.1";
+
+pub const CONSUMER_GROUPS: &str = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand";
+pub const CONSOLE_CONSUMER: &str = "org.apache.kafka.tools.consumer.ConsoleConsumer";
+pub const ACLS: &str = "org.apache.kafka.tools.AclCommand";
+pub const TOPICS: &str = "org.apache.kafka.tools.TopicCommand";
+
+/// Starts fast and stays small, at some cost in throughput.
+pub(super) const LIGHT_JVM: &[&str] =
+    &["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"];
+
+pub fn version() -> String {
+    env::var(VERSION_VARIABLE).unwrap_or_else(|_| DEFAULT_VERSION.into())
+}
+
+/// The command that runs one of Kafka's main classes, with these options for the JVM.
+pub fn java(options: &[&str], class: &str) -> Result<Command> {
+    let mut command = Command::new("java");
+    command.args(options).arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");
+    command.arg("-cp").arg(fetch()?.join("*")).arg(class);
+    Ok(command)
+}
+
+/// Runs one of Kafka's command-line tools against `brokers`, and returns what it prints.
+pub fn tool(brokers: &str, class: &str, arguments: &[&str]) -> Result<String> {
+    process::output(java(LIGHT_JVM, class)?.args(["--bootstrap-server", brokers]).args(arguments))
+}
+
+fn fetch() -> Result<PathBuf> {
+    let version = version();
+    let folder = workspace::cache(&format!("kafka-{version}"));
+    let jars = folder.join("jars");
+    fs::create_dir_all(&folder)?;
+    let lock = File::create(folder.join("lock"))?;
+    lock.lock()?;
+    if !jars.exists() {
+        install::ensure_installed(install::KAFKA)?;
+        eprintln!("Fetching Apache Kafka {version} with Maven");
+        fs::write(folder.join("pom.xml"), include_str!("pom.xml"))?;
+        process::output(
+            Command::new("mvn")
+                .current_dir(&folder)
+                .args([
+                    "--quiet",
+                    "--batch-mode",
+                    "dependency:copy-dependencies",
+                    &format!("-Dkafka={version}"),
+                ])
+                // Kafka 3 brings a second logger, which would silence ours.
+                .args([
+                    "-DincludeScope=runtime",
+                    "-DexcludeArtifactIds=slf4j-reload4j",
+                    "-DoutputDirectory=partial",
+                ]),
+        )?;
+        fs::rename(folder.join("partial"), &jars)?;
+    }
+    Ok(jars)
+}

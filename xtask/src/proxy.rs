@@ -1,0 +1,193 @@
+//! A proxy in front of plaintext brokers that delays, damages or cuts what passes.
+//!
+//! It swaps the brokers' addresses in their answers for its own, so clients stay behind it. That lets one
+//! test lose its broker while the others go on using the same one.
+
+use std::io::{self, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::kafka::wire::{self, Api};
+
+/// What becomes of one answer.
+pub enum Verdict {
+    Pass,
+    Delay(Duration),
+    /// Held back, and the later answers on its connection with it, until the rule changes its mind.
+    Hold,
+    /// The connection is closed in its place.
+    Cut,
+}
+
+type Rule = Box<dyn FnMut(Api, &mut Vec<u8>) -> Verdict + Send>;
+
+#[derive(Default)]
+struct State {
+    rule: Option<Rule>,
+    refusing: bool,
+    closed: bool,
+    sockets: Vec<TcpStream>,
+    requests: Vec<Api>,
+}
+
+struct Shared {
+    /// Each broker's address, and ours for it.
+    routes: Vec<(SocketAddr, SocketAddr)>,
+    state: Mutex<State>,
+}
+
+pub struct Proxy(Arc<Shared>);
+
+impl Proxy {
+    /// `brokers` must list every node of the cluster.
+    pub fn start(brokers: &str) -> Result<Self> {
+        let mut routes = Vec::new();
+        let mut listeners = Vec::new();
+        for broker in brokers.split(',') {
+            let listener = TcpListener::bind("127.0.0.1:0")?;
+            routes.push((broker.parse()?, listener.local_addr()?));
+            listeners.push(listener);
+        }
+        let shared = Arc::new(Shared { routes, state: Mutex::default() });
+        for (listener, &(broker, _)) in listeners.into_iter().zip(&shared.routes) {
+            let shared = shared.clone();
+            thread::spawn(move || {
+                for client in listener.incoming().flatten().take_while(|_| !shared.state().closed) {
+                    // A broker that is down shows as a connection closed at once.
+                    let _ = shared.connect(client, broker);
+                }
+            });
+        }
+        Ok(Self(shared))
+    }
+
+    pub fn brokers(&self) -> String {
+        self.0.routes.iter().map(|(_, ours)| ours.to_string()).collect::<Vec<_>>().join(",")
+    }
+
+    /// Puts every answer, length included, before `rule`, which may also change its bytes.
+    pub fn judge(&self, rule: impl FnMut(Api, &mut Vec<u8>) -> Verdict + Send + 'static) {
+        self.0.state().rule = Some(Box::new(rule));
+    }
+
+    pub fn delay(&self, api: Api, by: Duration) {
+        self.judge(move |seen, _| if seen == api { Verdict::Delay(by) } else { Verdict::Pass });
+    }
+
+    /// Acts like a frozen broker: accepts connections and answers nothing.
+    pub fn freeze(&self) {
+        self.judge(|_, _| Verdict::Hold);
+    }
+
+    /// Closes every connection. New ones work.
+    pub fn cut(&self) {
+        for socket in self.0.state().sockets.drain(..) {
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    }
+
+    /// Acts like a dead broker: closes every connection, and each new one.
+    pub fn refuse(&self) {
+        self.0.state().refusing = true;
+        self.cut();
+    }
+
+    /// Ends every fault.
+    pub fn heal(&self) {
+        let mut state = self.0.state();
+        state.rule = None;
+        state.refusing = false;
+    }
+
+    /// How many requests of this kind have passed.
+    pub fn requests(&self, api: Api) -> usize {
+        self.0.state().requests.iter().filter(|&&seen| seen == api).count()
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.heal();
+        self.refuse();
+        self.0.state().closed = true;
+        for (_, ours) in &self.0.routes {
+            // Wakes the thread that accepts.
+            let _ = TcpStream::connect(ours);
+        }
+    }
+}
+
+impl Shared {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().expect("no rule panics")
+    }
+
+    fn connect(self: &Arc<Self>, client: TcpStream, broker: SocketAddr) -> io::Result<()> {
+        let mut state = self.state();
+        if state.refusing {
+            return Ok(());
+        }
+        let broker = TcpStream::connect(broker)?;
+        for socket in [&client, &broker] {
+            socket.set_nodelay(true)?;
+        }
+        state.sockets.retain(|socket| socket.peer_addr().is_ok());
+        state.sockets.push(client.try_clone()?);
+        let (asked, awaited) = mpsc::channel();
+        let shared = self.clone();
+        pump(client.try_clone()?, broker.try_clone()?, move |request| {
+            let api = Api::of(request);
+            shared.state().requests.push(api);
+            asked.send((api, Instant::now())).is_ok()
+        });
+        let shared = self.clone();
+        // A broker answers in the order it was asked.
+        pump(broker, client, move |answer| {
+            awaited.recv().is_ok_and(|(api, at)| shared.admit(api, at, answer))
+        });
+        Ok(())
+    }
+
+    fn admit(&self, api: Api, asked_at: Instant, answer: &mut Vec<u8>) -> bool {
+        if [Api::METADATA, Api::FIND_COORDINATOR, Api::DESCRIBE_CLUSTER].contains(&api) {
+            for &(broker, ours) in &self.routes {
+                while let Some(at) = wire::find_port(answer, broker) {
+                    answer[at..at + 4].copy_from_slice(&u32::from(ours.port()).to_be_bytes());
+                }
+            }
+        }
+        loop {
+            let verdict = self.state().rule.as_mut().map_or(Verdict::Pass, |rule| rule(api, answer));
+            match verdict {
+                Verdict::Pass => return true,
+                Verdict::Cut => return false,
+                Verdict::Hold => thread::sleep(Duration::from_millis(10)),
+                Verdict::Delay(by) => {
+                    // Counted from the request, so that delays overlap as they do on a network.
+                    thread::sleep(by.saturating_sub(asked_at.elapsed()));
+                    return true;
+                }
+            }
+        }
+    }
+}
+
+/// Copies frames on a thread of its own, until a side closes or `admit` says no.
+fn pump(
+    mut from: TcpStream,
+    mut to: TcpStream,
+    mut admit: impl FnMut(&mut Vec<u8>) -> bool + Send + 'static,
+) {
+    thread::spawn(move || {
+        while wire::read_frame(&mut from)
+            .is_ok_and(|mut frame| admit(&mut frame) && to.write_all(&frame).is_ok())
+        {}
+        for socket in [from, to] {
+            let _ = socket.shutdown(Shutdown::Both);
+        }
+    });
+}

@@ -1,0 +1,18 @@
+//! `cargo xtask kafka`
+
+use std::thread;
+
+use anyhow::Result;
+use pico_args::Arguments;
+use xtask::kafka::{BROKERS_VARIABLE, Kafka, jars};
+
+pub fn run(mut arguments: Arguments) -> Result<()> {
+    let nodes = arguments.opt_value_from_str("--nodes")?.unwrap_or(1);
+    super::no_more(arguments)?;
+    let kafka = Kafka::builder().nodes(nodes).start()?;
+    eprintln!("Kafka {} is up until Ctrl-C. To run tests on it:", jars::version());
+    println!("export {BROKERS_VARIABLE}={}", kafka.brokers());
+    loop {
+        thread::park();
+    }
+}
