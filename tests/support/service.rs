@@ -8,7 +8,8 @@ use std::{fs, thread};
 
 use serde_json::Value;
 use xtask::process::{self, Scratch};
-use xtask::service::{Server, Usage};
+use xtask::service::Server;
+use xtask::usage::Usage;
 
 use super::eventually_some;
 use super::fixtures::PATIENCE;
@@ -125,7 +126,7 @@ impl Service {
     }
 
     pub fn usage(&self) -> Usage {
-        self.server.usage().unwrap()
+        Usage::of(self.server.process.id()).unwrap()
     }
 }
 

@@ -7,5 +7,6 @@ pub mod ports;
 pub mod process;
 pub mod proxy;
 pub mod service;
+pub mod usage;
 pub mod wait;
 pub mod workspace;

@@ -14,6 +14,12 @@ struct Task {
 
 const TASKS: &[Task] = &[
     Task {
+        name: "demo",
+        arguments: "[--keep]",
+        purpose: "Kafka with a small shop, kafspan in front of it, and calls to try",
+        run: tasks::demo::run,
+    },
+    Task {
         name: "test",
         arguments: "[FILTER]",
         purpose: "unit tests, then the HTTP API against a real Kafka",
@@ -24,6 +30,12 @@ const TASKS: &[Task] = &[
         arguments: "[FILTER]",
         purpose: "tests that need more: failing brokers, nginx, a browser",
         run: tasks::test::e2e,
+    },
+    Task {
+        name: "bench",
+        arguments: "[SUITE…] [--scale X] [--only TEXT] [--without PEER] [--peer NAME=COMMAND]",
+        purpose: "a release build beside its peers; docs/performance.md has the method",
+        run: tasks::bench::run,
     },
     Task { name: "lint", arguments: "", purpose: "formatting and linters", run: tasks::lint::run },
     Task {

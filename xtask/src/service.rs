@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
@@ -27,17 +27,6 @@ pub struct Server {
     /// `host:port`, as the service logged it.
     pub address: String,
     log: Arc<Mutex<String>>,
-}
-
-/// What a process holds at one moment. Linux only.
-#[derive(Clone, Copy, Debug)]
-pub struct Usage {
-    pub resident_mib: f64,
-    /// The most since it started, or since [`Server::reset_peak`].
-    pub peak_mib: f64,
-    pub threads: usize,
-    pub descriptors: usize,
-    pub cpu: Duration,
 }
 
 impl Server {
@@ -75,31 +64,6 @@ impl Server {
 
     pub fn log_lines(&self) -> Vec<Value> {
         json_lines(&self.log())
-    }
-
-    pub fn usage(&self) -> Result<Usage> {
-        let folder = format!("/proc/{}", self.process.id());
-        let status = fs::read_to_string(format!("{folder}/status"))?;
-        let field = |name: &str| {
-            let value = status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next());
-            value
-                .and_then(|value| value.parse::<usize>().ok())
-                .with_context(|| format!("{folder} has no {name}"))
-        };
-        // User and system time are the 12th and 13th fields after the name, in hundredths of a second.
-        let stat = fs::read_to_string(format!("{folder}/stat"))?;
-        let times = stat.rsplit(')').next().unwrap_or_default().split_whitespace().skip(11).take(2);
-        Ok(Usage {
-            resident_mib: field("VmRSS:")? as f64 / 1024.0,
-            peak_mib: field("VmHWM:")? as f64 / 1024.0,
-            threads: field("Threads:")?,
-            descriptors: fs::read_dir(format!("{folder}/fd"))?.count(),
-            cpu: Duration::from_millis(10 * times.map(str::parse::<u64>).sum::<Result<u64, _>>()?),
-        })
-    }
-
-    pub fn reset_peak(&self) -> Result<()> {
-        Ok(fs::write(format!("/proc/{}/clear_refs", self.process.id()), "5")?)
     }
 }
 

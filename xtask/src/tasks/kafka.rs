@@ -1,7 +1,5 @@
 //! `cargo xtask kafka`
 
-use std::thread;
-
 use anyhow::Result;
 use pico_args::Arguments;
 use xtask::kafka::{BROKERS_VARIABLE, Kafka, jars};
@@ -10,9 +8,9 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     let nodes = arguments.opt_value_from_str("--nodes")?.unwrap_or(1);
     super::no_more(arguments)?;
     let kafka = Kafka::builder().nodes(nodes).start()?;
-    eprintln!("Kafka {} is up until Ctrl-C. To run tests on it:", jars::version());
     println!("export {BROKERS_VARIABLE}={}", kafka.brokers());
-    loop {
-        thread::park();
-    }
+    super::until_interrupted(&format!(
+        "Kafka {} is up until Ctrl-C. That line points tests at it.",
+        jars::version()
+    ))
 }

@@ -1,0 +1,40 @@
+//! kafspan beside its peers, on one broker in one run. Run with `cargo xtask bench`.
+//!
+//! docs/performance.md has the method and the figures.
+
+mod options;
+mod orders;
+mod race;
+mod store;
+mod suites;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use std::process::ExitCode;
+
+use self::options::Options;
+use self::store::Store;
+
+/// What a suite works with.
+pub struct Bench {
+    pub options: Options,
+    /// One broker, whose topics are kept between runs.
+    pub store: Store,
+}
+
+fn main() -> ExitCode {
+    let options = match Options::parse() {
+        Ok(options) => options,
+        Err(mistake) => {
+            eprintln!("{mistake}");
+            return ExitCode::FAILURE;
+        }
+    };
+    let bench = Bench { options, store: Store::open(1) };
+    for suite in &bench.options.suites {
+        println!("\n## {}\n", suite.name);
+        race::print_heading();
+        (suite.run)(&bench);
+    }
+    ExitCode::SUCCESS
+}

@@ -1,0 +1,81 @@
+//! A Kafka whose topics are kept under `target/xtask/` from one run to the next.
+
+use std::fs;
+use std::path::PathBuf;
+
+use rdkafka::admin::TopicReplication;
+
+use crate::support::{Fixtures, Kafka, Record, jars};
+
+/// For a producer: full batches of 64 KiB.
+pub const BATCHES: [(&str, &str); 2] = [("batch.size", "65536"), ("linger.ms", "200")];
+
+pub struct Store {
+    pub kafka: Fixtures,
+    cluster: Kafka,
+    nodes: usize,
+    /// Holds a file for each thing that was made to its end.
+    receipts: PathBuf,
+}
+
+impl Store {
+    pub fn open(nodes: usize) -> Self {
+        let folder = xtask::workspace::cache(&format!("bench-{}-{nodes}", jars::version()));
+        let receipts = folder.join("receipts");
+        fs::create_dir_all(&receipts).unwrap();
+        let properties = "message.max.bytes=16777216\noffsets.retention.minutes=5256000";
+        let cluster =
+            Kafka::builder().nodes(nodes).for_speed().data(&folder).properties(properties).start().unwrap();
+        Self { kafka: Fixtures::new(&cluster.brokers()), cluster, nodes, receipts }
+    }
+
+    /// Runs `make`, unless an earlier run has finished it. `name` must change when its outcome would.
+    pub fn once(&self, name: &str, make: impl FnOnce()) {
+        let receipt = self.receipts.join(name);
+        if !receipt.exists() {
+            eprintln!("Making {name}");
+            make();
+            fs::write(receipt, "").unwrap();
+        }
+    }
+
+    /// Makes a topic and has `fill` write to it, once.
+    pub fn topic(
+        &self,
+        name: &str,
+        partitions: i32,
+        settings: &[(&str, &str)],
+        fill: impl FnOnce(&Fixtures),
+    ) {
+        self.once(name, || {
+            if !self.kafka.leaders(name).is_empty() {
+                self.kafka.delete_topic(name);
+            }
+            self.kafka.create_topic(name, partitions, TopicReplication::Fixed(1), settings);
+            fill(&self.kafka);
+        });
+    }
+
+    /// The usual case: `records` in full batches, from a producer with these further properties.
+    pub fn filled(
+        &self,
+        name: &str,
+        partitions: i32,
+        properties: &[(&str, &str)],
+        records: impl Iterator<Item = Record>,
+    ) {
+        self.topic(name, partitions, &[], |kafka| {
+            kafka.producer(&[&BATCHES, properties].concat()).send(name, records);
+        });
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        // After a kill, the next start would check every log. The last node cannot stop in order, as it has
+        // lost its quorum by then.
+        for id in 1..=self.nodes.saturating_sub(1).max(1) {
+            let _ = self.cluster.node(id as i32).stop();
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! One file for each suite.
+
+mod read;
+mod shapes;
+
+use crate::Bench;
+
+pub struct Suite {
+    pub name: &'static str,
+    /// Whether it runs when no suite is named.
+    pub by_default: bool,
+    pub run: fn(&Bench),
+}
+
+pub const SUITES: &[Suite] = &[
+    Suite { name: "read", by_default: true, run: read::run },
+    Suite { name: "shapes", by_default: false, run: shapes::run },
+];

@@ -1,0 +1,23 @@
+//! Opens the demo's shop on an empty Kafka, prints one line, and goes on selling until it is killed.
+//!
+//! `cargo run --example shop -- localhost:9092`
+
+#[path = "../tests/support/fixtures/mod.rs"]
+#[allow(dead_code, unused_imports)]
+mod fixtures;
+
+use std::time::Duration;
+use std::{env, thread};
+
+use fixtures::{Fixtures, Shop};
+
+fn main() {
+    let kafka = Fixtures::new(&env::args().nth(1).expect("the brokers' address as the only argument"));
+    let _shop = Shop::open(&kafka);
+    println!("The shop is open.");
+    let mut producer = kafka.producer(&[]);
+    for number in Shop::ORDERS + 1.. {
+        thread::sleep(Duration::from_secs(3));
+        producer.send("orders", [Shop::order(number)]);
+    }
+}
