@@ -2,9 +2,13 @@
 //!
 //! Imports point one way: `http` → `service` → `kafka`, `registry`, `decode`, `filter`, `encode` → `domain`.
 
+pub mod auth;
+pub mod cli;
+pub mod config;
 pub mod decode;
 pub mod domain;
 pub mod encode;
 pub mod outbound;
 pub mod registry;
 pub mod service;
+pub mod telemetry;

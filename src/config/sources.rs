@@ -1,0 +1,58 @@
+//! Everything that was written: the file, the variables and the flags, in rising precedence.
+
+use std::collections::BTreeMap;
+
+use clap::{Arg, ArgMatches};
+
+use super::file::File;
+use super::keys::{self, CONFIG, KEY_FILE};
+use super::layer::{Layer, Scope};
+use super::secrets::{Keys, Secrets};
+use crate::domain::error::Result;
+
+pub struct Sources {
+    pub(super) file: File,
+    pub(super) variables: Layer,
+    pub(super) flags: Layer,
+    pub(super) secrets: Secrets,
+}
+
+impl Sources {
+    /// The flags of every setting.
+    pub fn arguments() -> Vec<Arg> {
+        keys::top_level().iter().map(|key| key.argument()).collect()
+    }
+
+    /// The flags that lead to the key file.
+    pub fn key_arguments() -> [Arg; 2] {
+        [KEY_FILE.argument(), CONFIG.argument()]
+    }
+
+    pub fn read(flags: &ArgMatches, variables: BTreeMap<String, String>) -> Result<Self> {
+        let mut sources = Self {
+            file: File::default(),
+            variables: Layer::from_variables(&variables)?,
+            flags: Layer::from_flags(flags)?,
+            secrets: Secrets { variables, keys: None },
+        };
+        if let Some(file) = sources.top().optional(CONFIG)? {
+            sources.file = File::read(&file)?;
+        }
+        if let Some(file) = sources.top().optional(KEY_FILE)? {
+            sources.secrets.keys = Some(Keys::read(&file)?);
+        }
+        Ok(sources)
+    }
+
+    pub fn keys(&self) -> Option<&Keys> {
+        self.secrets.keys.as_ref()
+    }
+
+    pub(super) fn top(&self) -> Scope<'_> {
+        self.scope(vec![&self.file.top, &self.variables, &self.flags])
+    }
+
+    pub(super) fn scope<'a>(&'a self, layers: Vec<&'a Layer>) -> Scope<'a> {
+        Scope { layers, secrets: &self.secrets }
+    }
+}
