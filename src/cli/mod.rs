@@ -1,7 +1,10 @@
 //! The command line.
 
+mod health;
 mod keys;
+mod remote;
 mod serve;
+mod smoke;
 
 use std::process::ExitCode;
 
@@ -29,6 +32,10 @@ enum Command {
     /// Turn the secret on standard input into an `enc:` value
     #[command(args = Sources::key_arguments())]
     Encrypt(Flags),
+    /// Check a running service without changing anything, and exit with 0 or 1
+    Smoke(smoke::Smoke),
+    /// Exit with 0 if the service on this machine is alive, and else with 1
+    Health(health::Health),
 }
 
 const SOURCES: &str = "Every flag is also a variable (KAFSPAN_MAX_READS) and a key of the --config file \
@@ -37,6 +44,8 @@ const SOURCES: &str = "Every flag is also a variable (KAFSPAN_MAX_READS) and a k
 pub fn run() -> ExitCode {
     let outcome = match Cli::try_parse().unwrap_or_else(|error| without_stray_word(error).exit()).command {
         Command::Serve(flags) => flags.sources().and_then(|sources| serve::run(&sources)),
+        Command::Smoke(smoke) => smoke.run(),
+        Command::Health(health) => health.run(),
         Command::Keygen(keygen) => keygen.run(),
         Command::Encrypt(flags) => flags.sources().and_then(|sources| keys::encrypt(&sources)),
     };
