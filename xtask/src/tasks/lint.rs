@@ -1,13 +1,29 @@
 //! `cargo xtask lint`
 
+use std::process::Command;
+
 use anyhow::Result;
 use pico_args::Arguments;
-use xtask::workspace::cargo;
-use xtask::{install, process};
+use xtask::install::{self, Tool};
+use xtask::process;
+use xtask::workspace::{cargo, root};
+
+const NPM: Tool =
+    Tool { name: "Node.js and npm", probe: "npm --version", packages: ["npm", "npm", "npm", "node"] };
 
 pub fn run(arguments: Arguments) -> Result<()> {
     super::no_more(arguments)?;
     install::ensure_installed(install::BUILD)?;
     process::run(cargo().args(["fmt", "--all", "--check"]))?;
-    process::run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))
+    process::run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    dashboard()
+}
+
+/// Types, lint rules and formatting of `ui/`.
+fn dashboard() -> Result<()> {
+    install::ensure_installed([&NPM])?;
+    let npm =
+        |arguments: &[&str]| process::run(Command::new("npm").args(arguments).current_dir(root().join("ui")));
+    npm(&["ci", "--ignore-scripts"])?;
+    npm(&["run", "check"])
 }
