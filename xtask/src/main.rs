@@ -37,6 +37,12 @@ const TASKS: &[Task] = &[
         purpose: "a release build beside its peers; docs/performance.md has the method",
         run: tasks::bench::run,
     },
+    Task {
+        name: "image",
+        arguments: "[--pull]",
+        purpose: "build the Dockerfile and read through it; on stand-in base images unless --pull",
+        run: tasks::image::run,
+    },
     Task { name: "lint", arguments: "", purpose: "formatting and linters", run: tasks::lint::run },
     Task {
         name: "kafka",

@@ -1,5 +1,6 @@
 pub mod bench;
 pub mod demo;
+pub mod image;
 pub mod kafka;
 pub mod lint;
 pub mod test;
