@@ -8,6 +8,8 @@ pub mod config;
 pub mod decode;
 pub mod domain;
 pub mod encode;
+pub mod http;
+pub mod kafka;
 pub mod outbound;
 pub mod registry;
 pub mod service;

@@ -10,5 +10,5 @@ pub fn run(sources: &Sources) -> Result<()> {
     for warning in &settings.warnings {
         tracing::warn!("{warning}");
     }
-    Ok(())
+    crate::http::serve(settings)
 }

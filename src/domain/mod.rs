@@ -1,13 +1,22 @@
 //! The rules of the product, free of I/O, async and clocks.
 
+pub mod commit;
+pub mod cursor;
 pub mod duration;
 pub mod error;
 pub mod format;
+pub mod group;
+pub mod job;
 pub mod near;
 pub mod partition;
+pub mod place;
 pub mod position;
+pub mod range;
+pub mod read_options;
 pub mod record;
+pub mod selection;
 pub mod time;
+pub mod topic;
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

@@ -1,3 +1,144 @@
-//! One file per use case.
+//! One file per use case. Each takes a caller, and checks its rights before it asks Kafka anything.
 
+mod commit;
+pub mod jobs;
+pub mod names;
 pub mod pipeline;
+mod read;
+pub mod resolve;
+pub mod shutdown;
+pub mod stream;
+pub mod topics;
+pub mod write_commits;
+
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use jobs::Jobs;
+use prometheus_client::metrics::gauge::Gauge;
+use shutdown::Shutdown;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use write_commits::GroupLocks;
+
+use crate::config::Settings;
+use crate::domain::error::{Code, Result};
+use crate::kafka::{Cluster, Journal};
+use crate::registry::Registry;
+use crate::telemetry::counters::Counters;
+
+pub struct Service {
+    pub settings: Settings,
+    pub jobs: Jobs,
+    pub counters: Counters,
+    pub shutdown: Shutdown,
+    clusters: Vec<(Arc<Cluster>, Option<Arc<Registry>>)>,
+    group_locks: GroupLocks,
+    read_slots: Arc<Semaphore>,
+    follow_slots: Arc<Semaphore>,
+}
+
+/// One of the `--max-reads` or `--max-follows` places.
+pub struct StreamSlot {
+    _permit: OwnedSemaphorePermit,
+    in_use: Gauge,
+}
+
+impl Service {
+    /// Does not wait for Kafka. Must be called within the runtime.
+    pub fn start(settings: Settings) -> Result<Arc<Self>> {
+        let mut clusters = Vec::new();
+        for configured in &settings.clusters {
+            let cluster = Cluster::new(&configured.name, configured.kafka.clone(), settings.broker_timeout)?;
+            tokio::spawn(cluster.clone().tend());
+            clusters
+                .push((cluster, configured.registry.clone().map(Registry::new).transpose()?.map(Arc::new)));
+        }
+        let journal = settings.state_topic.as_ref().map(|topic| Journal::new(clusters[0].0.clone(), topic));
+        Ok(Arc::new(Self {
+            jobs: Jobs::start(journal.transpose()?),
+            counters: Counters::default(),
+            shutdown: Shutdown::default(),
+            clusters,
+            group_locks: GroupLocks::default(),
+            read_slots: Arc::new(Semaphore::new(settings.max_reads)),
+            follow_slots: Arc::new(Semaphore::new(settings.max_follows)),
+            settings,
+        }))
+    }
+
+    pub fn clusters(&self) -> impl Iterator<Item = &Arc<Cluster>> {
+        self.clusters.iter().map(|(cluster, _)| cluster)
+    }
+
+    /// The named cluster, or else the first.
+    pub fn cluster(&self, name: Option<&str>) -> Result<&Arc<Cluster>> {
+        self.clusters().find(|cluster| name.is_none_or(|name| cluster.name() == name)).ok_or_else(|| {
+            let name = name.unwrap_or_default();
+            Code::ClusterNotFound
+                .because(format!(
+                    "There is no cluster `{name}`. /v1/clusters lists those that are configured."
+                ))
+                .suggesting(name, self.clusters().map(|cluster| cluster.name()))
+        })
+    }
+
+    /// A write never goes to a cluster by default when there is a choice.
+    pub fn cluster_to_write(&self, name: Option<&str>) -> Result<&Arc<Cluster>> {
+        if name.is_none() && self.clusters.len() > 1 {
+            let names: Vec<_> = self.clusters().map(|cluster| cluster.name()).collect();
+            let detail = format!(
+                "There are several clusters, so a write must name one: set `cluster` to {}.",
+                names.join(" or ")
+            );
+            return Err(Code::InvalidRequest.because(detail));
+        }
+        self.cluster(name)
+    }
+
+    /// From the first contact with any cluster until shutdown.
+    pub fn readiness(&self) -> Result<()> {
+        if self.shutdown.unready.is_cancelled() {
+            Err(Code::ShuttingDown.because("This replica is shutting down. Use another."))
+        } else if !self.clusters().any(|cluster| cluster.was_reached()) {
+            Err(Code::KafkaUnavailable.because("No broker has answered yet. The log says why."))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn registry(&self, of: &Cluster) -> Option<Arc<Registry>> {
+        self.clusters.iter().find(|(cluster, _)| cluster.name() == of.name())?.1.clone()
+    }
+
+    fn stream_slot(&self, endless: bool) -> Result<StreamSlot> {
+        if self.shutdown.draining.is_cancelled() {
+            return Err(Code::ShuttingDown.because("This replica is shutting down. Call again."));
+        }
+        let (slots, flag, most) = match endless {
+            true => (&self.follow_slots, "--max-follows", self.settings.max_follows),
+            false => (&self.read_slots, "--max-reads", self.settings.max_reads),
+        };
+        let permit = slots.clone().try_acquire_owned().map_err(|_| {
+            Code::TooManyReads
+                .because(format!("All {most} places that {flag} allows are taken. Try again shortly."))
+        })?;
+        let in_use = self.counters.open_streams(endless);
+        in_use.inc();
+        Ok(StreamSlot { _permit: permit, in_use })
+    }
+}
+
+impl Drop for StreamSlot {
+    fn drop(&mut self) {
+        self.in_use.dec();
+    }
+}
+
+pub fn now_ms() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+}
+
+/// Random, so that no two replicas make the same.
+pub fn new_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}

@@ -1,3 +1,4 @@
 //! What the service tells about itself.
 
+pub mod counters;
 pub mod logs;

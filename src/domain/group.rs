@@ -1,0 +1,63 @@
+//! What Kafka tells about consumer groups.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::partition::TopicPartition;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GroupState {
+    Stable,
+    Rebalancing,
+    /// No members; the group may still have commits.
+    Empty,
+    /// Kafka knows no such group.
+    Dead,
+}
+
+#[derive(Clone, Debug)]
+pub struct GroupListing {
+    pub name: String,
+    pub state: GroupState,
+}
+
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub state: GroupState,
+    /// On the consumer protocol that came with Kafka 4, rather than the classic one.
+    pub new_protocol: bool,
+    pub assignor: String,
+    pub members: Vec<GroupMember>,
+}
+
+#[derive(Clone, Debug)]
+pub struct GroupMember {
+    pub client_id: String,
+    pub host: String,
+    pub partitions: Vec<TopicPartition>,
+}
+
+/// How a member agrees on partitions with the rest of its group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Protocol {
+    /// Classic, with the range or round-robin assignor: the default of Java and librdkafka clients.
+    #[serde(alias = "classic")]
+    Eager,
+    /// Classic, with the cooperative-sticky assignor.
+    Cooperative,
+    /// The protocol that came with Kafka 4.
+    Consumer,
+}
+
+impl Group {
+    /// The protocol that a newcomer must speak to join the present members.
+    pub fn protocol(&self) -> Option<Protocol> {
+        (!self.members.is_empty()).then_some(match (self.new_protocol, self.assignor.as_str()) {
+            (true, _) => Protocol::Consumer,
+            (false, "cooperative-sticky") => Protocol::Cooperative,
+            (false, _) => Protocol::Eager,
+        })
+    }
+}

@@ -1,0 +1,221 @@
+//! The frozen range of one partition, from the places that a read's bounds fall on.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::cursor::Cursor;
+use super::error::{Code, Error, Result};
+use super::partition::{Isolation, TopicPartition};
+use super::place::{Note, Place};
+use super::topic::Log;
+
+/// Where a group stands on a partition on which it has no commit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum IfUncommitted {
+    #[default]
+    Earliest,
+    Latest,
+    Error,
+}
+
+/// What to do about records that were asked for, but that retention or truncation has removed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OnDataLoss {
+    #[default]
+    Fail,
+    Skip,
+}
+
+/// Offsets that were asked for and are gone; `to` is not included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Lost {
+    pub partition: i32,
+    pub from: i64,
+    pub to: i64,
+}
+
+impl Lost {
+    /// The part of `from..to` that lies below the log start, if any.
+    pub fn below(start: i64, partition: i32, from: i64, to: Option<i64>) -> Option<Self> {
+        let to = to.map_or(start, |to| to.min(start));
+        (from < to).then_some(Self { partition, from, to })
+    }
+
+    /// `lost` is not empty.
+    pub fn error(topic: &str, lost: &[Self]) -> Error {
+        let Self { partition, from, to } = lost[0];
+        let others = match lost.len() - 1 {
+            0 => String::new(),
+            more => format!(", and others on {more} more partitions,"),
+        };
+        let detail = format!(
+            "Offsets {from} to {} of partition {partition} of `{topic}`{others} were removed by retention or \
+             truncation. Add on_data_loss=skip to read what is left.",
+            to - 1
+        );
+        Code::DataLost.because(detail).with("lost", lost)
+    }
+}
+
+/// One partition of a job.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Range {
+    /// Only for a group member, which may read several topics.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topic: Option<Arc<str>>,
+    pub partition: i32,
+    /// The first offset.
+    pub from: i64,
+    /// The offset after the last; null when there is no end.
+    pub to: Option<i64>,
+    /// The offset that the stream has got to.
+    pub position: i64,
+    pub note: Option<Note>,
+}
+
+impl Range {
+    pub fn cursor(&self) -> Cursor {
+        Cursor::new(self.position, self.to)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    pub isolation: Isolation,
+    pub if_uncommitted: IfUncommitted,
+    pub if_end_uncommitted: IfUncommitted,
+    pub on_data_loss: OnDataLoss,
+}
+
+/// The ranges of a read, built one partition at a time.
+#[derive(Debug, Default)]
+pub struct Ranges {
+    pub ranges: Vec<Range>,
+    pub lost: Vec<Lost>,
+    pub notes: BTreeSet<Note>,
+}
+
+impl Ranges {
+    /// The smallest of `ends` wins; with none, the range has no end.
+    pub fn add(
+        &mut self,
+        at: &TopicPartition,
+        log: Log,
+        from: Place,
+        ends: &[Place],
+        rules: Rules,
+    ) -> Result<()> {
+        let Some((from, from_note)) =
+            offset_of(from, at, log, rules, rules.if_uncommitted, "if_uncommitted")?
+        else {
+            return Ok(());
+        };
+        let mut end = None;
+        for &place in ends {
+            let fallback = rules.if_end_uncommitted;
+            let Some((offset, note)) = offset_of(place, at, log, rules, fallback, "if_end_uncommitted")?
+            else {
+                return Ok(());
+            };
+            // A group that has consumed nothing has not consumed expired offsets either.
+            let nothing = place == Place::Uncommitted && fallback == IfUncommitted::Earliest;
+            let offset = if nothing { offset.min(from) } else { offset };
+            if end.is_none_or(|(smallest, _)| offset < smallest || (offset == smallest && nothing)) {
+                end = Some((offset, note));
+            }
+        }
+        let (to, end_note) = (end.map(|(offset, _)| offset), end.and_then(|(_, note)| note));
+        let lost = Lost::below(log.start, at.partition, from, to);
+        self.lost.extend(lost);
+        let (from, notes) = (lost.map_or(from, |lost| lost.to), from_note.into_iter().chain(end_note));
+        self.notes.extend(notes.clone());
+        self.ranges.push(Range {
+            topic: None,
+            partition: at.partition,
+            from,
+            to,
+            position: from,
+            note: notes.min(),
+        });
+        Ok(())
+    }
+
+    /// Fails if records are gone and the rules do not allow that.
+    pub fn checked(self, topic: &str, rules: Rules) -> Result<Self> {
+        match rules.on_data_loss {
+            OnDataLoss::Fail if !self.lost.is_empty() => Err(Lost::error(topic, &self.lost)),
+            _ => Ok(self),
+        }
+    }
+}
+
+fn offset_of(
+    place: Place,
+    at: &TopicPartition,
+    log: Log,
+    rules: Rules,
+    fallback: IfUncommitted,
+    fallback_name: &str,
+) -> Result<Option<(i64, Option<Note>)>> {
+    let latest = log.visible_end(rules.isolation);
+    Ok(Some(match (place, fallback) {
+        (Place::Omitted, _) => return Ok(None),
+        (Place::At(offset, note), _) => (offset, note),
+        (Place::Expired(offset), _) => (offset, None),
+        (Place::CommitPastEnd(_), _) if rules.on_data_loss == OnDataLoss::Skip => {
+            (latest, Some(Note::Clamped))
+        }
+        (Place::CommitPastEnd(commit), _) => {
+            return Err(Code::CommitOutOfRange.because(format!(
+                "The commit on {at} is {commit}, but the log ends at {}, so it is not the log that the group read. \
+                 Reset the group, or add on_data_loss=skip to take the end instead.",
+                log.end
+            )));
+        }
+        (Place::Uncommitted, IfUncommitted::Earliest) => (log.start, Some(Note::Uncommitted)),
+        (Place::Uncommitted, IfUncommitted::Latest) => (latest, Some(Note::Uncommitted)),
+        (Place::Uncommitted, IfUncommitted::Error) => {
+            return Err(Code::Uncommitted.because(format!(
+                "The group has no commit on {at}. Set {fallback_name} to earliest or latest."
+            )));
+        }
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LOG: Log = Log { start: 5, stable: 20, end: 20 };
+
+    fn plan(from: Place, ends: &[Place]) -> Ranges {
+        let mut ranges = Ranges::default();
+        ranges.add(&TopicPartition::new("orders", 0), LOG, from, ends, Rules::default()).unwrap();
+        ranges
+    }
+
+    #[test]
+    fn the_smaller_end_wins_with_its_own_note() {
+        let planned = plan(Place::At(5, None), &[Place::At(20, Some(Note::Clamped)), Place::At(10, None)]);
+        assert_eq!((planned.ranges[0].to, planned.ranges[0].note), (Some(10), None));
+    }
+
+    #[test]
+    fn only_expired_offsets_inside_the_range_are_lost() {
+        assert_eq!(
+            plan(Place::Expired(1), &[Place::At(10, None)]).lost,
+            [Lost { partition: 0, from: 1, to: 5 }]
+        );
+        assert_eq!(
+            plan(Place::Expired(1), &[Place::Expired(3)]).lost,
+            [Lost { partition: 0, from: 1, to: 3 }]
+        );
+        assert_eq!(plan(Place::Expired(3), &[Place::Expired(3)]).lost, []);
+        assert_eq!(plan(Place::Expired(1), &[Place::Uncommitted]).lost, []);
+    }
+}

@@ -1,0 +1,22 @@
+//! Each route is registered together with its part of the OpenAPI document.
+
+mod jobs;
+mod probes;
+mod records;
+mod topics;
+
+use std::sync::Arc;
+
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::service::Service;
+
+type Routes = OpenApiRouter<Arc<Service>>;
+
+pub fn all() -> Routes {
+    Routes::with_openapi(super::openapi::base())
+        .merge(topics::routes())
+        .merge(records::routes())
+        .merge(jobs::routes())
+        .merge(probes::routes())
+}

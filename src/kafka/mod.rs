@@ -1,0 +1,25 @@
+//! Everything that talks to Kafka, behind owned Rust types.
+
+mod cluster;
+mod coordinator;
+mod failure;
+mod ffi;
+mod headers;
+mod journal;
+mod membership;
+mod offsets;
+mod pool;
+mod probe;
+mod properties;
+mod reader;
+mod retry;
+mod scan;
+
+pub use cluster::Cluster;
+pub use ffi::{Properties, check_property};
+pub use journal::Journal;
+pub use membership::{Change, CommitFailure, Membership};
+pub use offsets::OffsetQuery;
+pub use probe::{FirstRecord, Probe};
+pub use properties::{PROTECTED_PROPERTIES, Pace};
+pub use scan::{Scan, Step};

@@ -1,0 +1,178 @@
+//! Freezing a read: all that can be checked before the first byte, and one range for each partition.
+
+use std::sync::Arc;
+
+use crate::auth::{Caller, Right};
+use crate::domain::error::{Code, Result};
+use crate::domain::job::Job;
+use crate::domain::partition::TopicPartition;
+use crate::domain::place::{Note, Place};
+use crate::domain::position::{Position, PositionText};
+use crate::domain::range::Ranges;
+use crate::domain::read_options::ReadOptions;
+use crate::domain::time::{TimeContext, rfc3339};
+use crate::domain::topic::Topic;
+use crate::kafka::Cluster;
+use crate::service::jobs::new_job;
+use crate::service::names::{find_topic, with_near_groups};
+use crate::service::now_ms;
+use crate::service::pipeline::Pipeline;
+use crate::service::resolve::resolve;
+
+/// A read's positions, parsed.
+pub struct Bounds {
+    from: Position,
+    /// None for a follower, unless it trails a group.
+    ends: Vec<Position>,
+    now: i64,
+}
+
+pub struct Plan {
+    pub job: Job,
+    pub topic: Arc<Topic>,
+    pub notes: std::collections::BTreeSet<Note>,
+}
+
+impl Bounds {
+    pub fn parse(options: &ReadOptions) -> Result<Self> {
+        if options.follows() && (options.to.is_some() || options.counts_only()) {
+            return Err(Code::InvalidRequest
+                .because("`follow` has no end, so it takes neither `to` nor `count_only`."));
+        }
+        let now = now_ms();
+        let times = TimeContext::new(now, options.time_format.as_deref(), options.time_zone.as_deref())?;
+        let parse = |text: &Option<PositionText>| {
+            text.as_ref().map(|text| Position::parse(&text.0, &times)).transpose()
+        };
+        let reference = options.reference_group.clone().map(Position::Group);
+        // Without `to`, a reference group alone is the end: its commit may lie behind an open transaction.
+        let latest = (!options.follows() && reference.is_none()).then_some(Position::Latest);
+        let ends = parse(&options.to)?.or(latest).into_iter().chain(reference).collect();
+        Ok(Self { from: parse(&options.from)?.unwrap_or(Position::Earliest), ends, now })
+    }
+
+    pub fn authorize(&self, caller: &Caller, topic: &str) -> Result<()> {
+        caller.require_topic(Right::Read, topic)?;
+        self.positions().try_for_each(|position| match position {
+            Position::Group(group) if group.is_empty() => Err(Code::InvalidRequest
+                .because("A group's name is empty. Name the group, or leave the option out.")),
+            Position::Group(group) => caller.require_group(Right::Read, group),
+            _ => Ok(()),
+        })
+    }
+
+    fn positions(&self) -> impl Iterator<Item = &Position> {
+        std::iter::once(&self.from).chain(&self.ends)
+    }
+
+    /// Also fills in `known_partitions`, for a follower that is to pick up new ones.
+    pub async fn plan(
+        mut self,
+        cluster: &Arc<Cluster>,
+        caller: &Caller,
+        topic: &str,
+        options: &mut ReadOptions,
+        pipeline: &Pipeline,
+    ) -> Result<Plan> {
+        let topic = find_topic(cluster, caller, Right::Read, topic).await?;
+        if let Some(id) = options.topic_id.as_deref().filter(|id| **id != *topic.id) {
+            return Err(Code::TopicChanged.because(format!(
+                "Topic `{}` now has the id {}, not {id}: it was deleted and made again. Start a new read.",
+                topic.name, topic.id
+            )));
+        }
+        self.admit_new_partitions(&topic, options);
+        let partitions = self.partitions(&topic, options, pipeline)?;
+        let (rules, positions) = (options.rules(), self.positions().collect::<Vec<_>>());
+        let resolved =
+            resolve(cluster, std::slice::from_ref(&topic), &partitions, &positions, rules.isolation).await?;
+
+        for (index, (position, found)) in positions.iter().zip(&resolved.positions).enumerate() {
+            let (fallback, name) = match index {
+                0 => (options.if_uncommitted, "if_uncommitted"),
+                _ => (options.if_end_uncommitted, "if_end_uncommitted"),
+            };
+            if let (Position::Group(group), None, true) = (position, fallback, found.commits.is_empty()) {
+                let detail = format!(
+                    "Group `{group}` has no commit on `{}`. If that is expected, set {name}.",
+                    topic.name
+                );
+                return Err(
+                    with_near_groups(Code::GroupNotFound.because(detail), cluster, caller, group).await
+                );
+            }
+        }
+        let mut ranges = Ranges::default();
+        for (at, &log) in &resolved.logs {
+            let place = |(index, position): (usize, &&Position)| match (
+                resolved.positions[index].places[at],
+                position,
+            ) {
+                // A future end is just "so far", which no open transaction should hold up.
+                (Place::At(_, note @ Some(Note::NoLaterRecord)), Position::Time(time))
+                    if index > 0 && *time > self.now =>
+                {
+                    Place::At(log.visible_end(rules.isolation), note)
+                }
+                // These offsets were in the log once, so the scan is to report them lost.
+                (Place::At(_, Some(Note::Clamped)), Position::Offsets(offsets)) if options.is_resumed() => {
+                    Place::At(offsets[&at.partition], None)
+                }
+                (place, _) => place,
+            };
+            let places: Vec<_> = positions.iter().enumerate().map(place).collect();
+            ranges.add(at, log, places[0], &places[1..], rules)?;
+        }
+        let Ranges { ranges, lost, notes } = ranges.checked(&topic.name, rules)?;
+        let instant = |position: &Position| {
+            if let Position::Time(time) = position { Some(rfc3339(*time)) } else { None }
+        };
+        let job = Job {
+            topic: topic.name.clone(),
+            topic_id: topic.id.clone(),
+            from_time: instant(&self.from),
+            to_time: self.ends.first().and_then(instant),
+            partitions: ranges,
+            lost,
+            ..new_job(cluster, options.name.clone())?
+        };
+        Ok(Plan { job, topic, notes })
+    }
+
+    fn admit_new_partitions(&mut self, topic: &Topic, options: &mut ReadOptions) {
+        let takes_new = options.follows() && options.partitions.is_none();
+        if let (true, Some(known), Position::Offsets(offsets)) =
+            (takes_new, options.known_partitions, &mut self.from)
+        {
+            for partition in known.try_into().unwrap_or(i32::MAX)..topic.partition_count() {
+                offsets.entry(partition).or_insert(0);
+            }
+        }
+        let closed = options.is_resumed() && options.known_partitions.is_none();
+        options.known_partitions = (takes_new && !closed).then_some(topic.partitions.len() as u32);
+    }
+
+    /// Only these are asked about, so that a partition without a leader does not fail a read of the others.
+    fn partitions(
+        &self,
+        topic: &Topic,
+        options: &ReadOptions,
+        pipeline: &Pipeline,
+    ) -> Result<Vec<TopicPartition>> {
+        let mut chosen = match &options.partitions {
+            Some(selection) => selection.of(topic)?,
+            None => (0..topic.partition_count()).collect(),
+        };
+        for position in self.positions() {
+            if let Position::Offsets(offsets) = position {
+                offsets.keys().try_for_each(|&partition| topic.require_partition(partition).map(drop))?;
+                chosen.retain(|partition| offsets.contains_key(partition));
+            }
+        }
+        // A key moves to another partition when the topic grows, so a follower scans them all.
+        if let Some(only) = pipeline.key_partition(topic.partition_count()).filter(|_| !options.follows()) {
+            chosen.retain(|&partition| partition == only);
+        }
+        Ok(chosen.into_iter().map(|partition| topic.partition(partition)).collect())
+    }
+}

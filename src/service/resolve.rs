@@ -1,0 +1,120 @@
+//! The one resolver of positions, for reads, resets and members.
+
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+
+use crate::domain::error::Result;
+use crate::domain::partition::{Commit, Isolation, PerPartition, TopicPartition};
+use crate::domain::place::{Facts, Place};
+use crate::domain::position::Position;
+use crate::domain::topic::{Log, Stamped, Topic};
+use crate::kafka::{Cluster, FirstRecord, OffsetQuery, Probe};
+
+pub struct Resolved {
+    pub logs: PerPartition<Log>,
+    /// One for each position, in their order.
+    pub positions: Vec<ResolvedPosition>,
+}
+
+pub struct ResolvedPosition {
+    pub places: PerPartition<Place>,
+    /// For a `group:` position, its commits on all partitions of the topics, asked for or not.
+    pub commits: PerPartition<Commit>,
+}
+
+/// Finds each position in each of `partitions`, which belong to `topics`. Fails if any cannot be asked.
+/// The caller has checked its right to every group that a position names.
+pub async fn resolve(
+    cluster: &Arc<Cluster>,
+    topics: &[Arc<Topic>],
+    partitions: &[TopicPartition],
+    positions: &[&Position],
+    isolation: Isolation,
+) -> Result<Resolved> {
+    // Commits, then logs, then times: in any other order, a log that grows meanwhile would make a commit seem
+    // past the end, or put records stamped after a time below the end that stands for "none so late".
+    let commits =
+        try_join_all(positions.iter().map(|position| commits_of(cluster, topics, position))).await?;
+    let logs = whole(cluster.logs(partitions).await?)?;
+    let found = try_join_all(positions.iter().map(|position| async {
+        match **position {
+            Position::Time(time) => first_stamped(cluster, topics, &logs, time).await,
+            _ => Ok(PerPartition::new()),
+        }
+    }));
+    let place_all =
+        |((position, commits), found): ((&&Position, PerPartition<Commit>), PerPartition<Stamped>)| {
+            let place = |(at, &log): (&TopicPartition, &Log)| {
+                let facts = Facts {
+                    log,
+                    commit: commits.get(at).map(|commit| commit.offset),
+                    found: found.get(at).copied(),
+                };
+                (at.clone(), Place::of(position, at.partition, facts, isolation))
+            };
+            ResolvedPosition { places: logs.iter().map(place).collect(), commits }
+        };
+    let positions = positions.iter().zip(commits).zip(found.await?).map(place_all).collect();
+    Ok(Resolved { logs, positions })
+}
+
+/// The answers of all partitions, or the first error.
+pub fn whole<T>(answers: PerPartition<Result<T>>) -> Result<PerPartition<T>> {
+    answers.into_iter().map(|(partition, answer)| Ok((partition, answer?))).collect()
+}
+
+async fn commits_of(
+    cluster: &Cluster,
+    topics: &[Arc<Topic>],
+    position: &Position,
+) -> Result<PerPartition<Commit>> {
+    let Position::Group(group) = position else { return Ok(PerPartition::new()) };
+    let partitions: Vec<_> = topics.iter().flat_map(|topic| topic.all_partitions()).collect();
+    cluster.commits(group, Some(&partitions)).await
+}
+
+/// The first entry stamped at or after `time`, in the partitions that have one.
+async fn first_stamped(
+    cluster: &Arc<Cluster>,
+    topics: &[Arc<Topic>],
+    logs: &PerPartition<Log>,
+    time: i64,
+) -> Result<PerPartition<Stamped>> {
+    let partitions: Vec<_> = logs.keys().cloned().collect();
+    let answers = whole(cluster.list_offsets(&partitions, OffsetQuery::Time(time)).await?)?;
+    let mut found: PerPartition<_> =
+        answers.into_iter().filter_map(|(at, found)| Some((at, found?))).collect();
+
+    // Kafka searches only the first segment with a late enough stamp. If trimming has removed that stamp's
+    // record, it answers "none" although later segments match, which the highest stamp then gives away.
+    let is_doubtful =
+        |at: &TopicPartition| !found.contains_key(at) && (1..logs[at].end).contains(&logs[at].start);
+    let doubtful: Vec<_> = partitions.into_iter().filter(is_doubtful).collect();
+    let highest = whole(cluster.list_offsets(&doubtful, OffsetQuery::HighestStamp).await?)?;
+    let mut searches = Vec::new();
+    for (at, highest) in highest {
+        let Some(highest) = highest.filter(|highest| highest.timestamp >= Some(time)) else { continue };
+        let log = logs[&at];
+        // Stands if the search finds no record, as when it is a marker.
+        if highest.offset >= log.start {
+            found.insert(at.clone(), highest);
+        }
+        let probe = |topic: &Arc<Topic>| Probe {
+            topic: topic.clone(),
+            partition: at.partition,
+            from: log.start,
+            log,
+            not_before: Some(time),
+        };
+        searches.extend(topics.iter().find(|topic| topic.name == at.topic).map(probe));
+    }
+    for (probe, first) in
+        searches.iter().zip(cluster.first_records(searches.clone(), Isolation::ReadUncommitted).await)
+    {
+        if let FirstRecord::At(record) = first? {
+            found.insert(probe.topic.partition(probe.partition), record);
+        }
+    }
+    Ok(found)
+}

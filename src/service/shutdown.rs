@@ -1,0 +1,43 @@
+//! The stages of stopping, and the work that has to end before the process does.
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
+
+use crate::domain::error::{Code, Result};
+
+#[derive(Default)]
+pub struct Shutdown {
+    /// `/readyz` fails, so that load balancers look elsewhere.
+    pub unready: CancellationToken,
+    /// No new streams; those without an end, and long waits, stop.
+    pub draining: CancellationToken,
+    /// The time for bounded streams to finish is over.
+    pub drained: CancellationToken,
+    /// Streams have ended, and connections close after the answer under way.
+    pub closing: CancellationToken,
+    tasks: TaskTracker,
+}
+
+impl Shutdown {
+    /// The process waits for this task.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(task.in_current_span());
+    }
+
+    /// Runs `work` to its end even if the caller hangs up or shutdown begins.
+    pub async fn shielded<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let outcome = self.tasks.spawn(work.in_current_span()).await;
+        outcome.unwrap_or_else(|_| {
+            Err(Code::Internal.because("The work ended without a result. Check its effect."))
+        })
+    }
+
+    pub async fn tasks_ended(&self) {
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+}

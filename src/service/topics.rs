@@ -1,0 +1,91 @@
+//! Which topics there are, and what one of them holds.
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::Service;
+use super::names::with_near_topics;
+use crate::auth::{Caller, Right};
+use crate::domain::error::{Code, Error, Result};
+use crate::domain::topic::TopicSummary;
+use crate::kafka::Cluster;
+
+const GROUPS_AT_ONCE: usize = 256;
+
+#[derive(Serialize, ToSchema)]
+#[schema(examples(json!({
+    "topic": "orders", "topic_id": "Qk3vXh0aRk2m1lYb6sJ8wA", "groups": ["billing"], "partial": false,
+    "partitions": [{"partition": 0, "start": 0, "end": 20, "stable_end": 20, "error": null}]
+})))]
+pub struct TopicDetail {
+    topic: Arc<str>,
+    topic_id: Arc<str>,
+    partitions: Vec<PartitionExtent>,
+    /// The groups that have a commit on the topic.
+    groups: Vec<String>,
+    /// Whether some partition or group could not be asked.
+    partial: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PartitionExtent {
+    partition: i32,
+    start: Option<i64>,
+    /// The high watermark.
+    end: Option<i64>,
+    /// Where a `read_committed` read ends: before the oldest open transaction.
+    stable_end: Option<i64>,
+    error: Option<Error>,
+}
+
+impl Service {
+    pub async fn topics(&self, caller: &Caller, cluster: Option<&str>) -> Result<Vec<TopicSummary>> {
+        let mut topics = self.cluster(cluster)?.topics().await?;
+        topics.retain(|summary| caller.sees_topic(&summary.topic));
+        Ok(topics)
+    }
+
+    pub async fn topic(&self, caller: &Caller, cluster: Option<&str>, name: &str) -> Result<TopicDetail> {
+        if !caller.sees_topic(name) {
+            caller.require_topic(Right::Read, name)?;
+        }
+        let cluster = self.cluster(cluster)?;
+        let topic = match cluster.topic(name).await {
+            Ok(topic) => topic,
+            Err(error) => return Err(with_near_topics(error, cluster, caller, name).await),
+        };
+        let partitions = topic.all_partitions();
+        let (logs, (groups, groups_missing)) =
+            tokio::try_join!(cluster.logs(&partitions), groups_on(cluster, caller, name))?;
+        let partial = groups_missing || logs.values().any(Result::is_err);
+        let partitions = logs.into_iter().map(|(at, log)| PartitionExtent {
+            partition: at.partition,
+            start: log.as_ref().ok().map(|log| log.start),
+            end: log.as_ref().ok().map(|log| log.end),
+            stable_end: log.as_ref().ok().map(|log| log.stable),
+            error: log.err(),
+        });
+        let partitions = partitions.collect();
+        Ok(TopicDetail { topic: topic.name.clone(), topic_id: topic.id.clone(), partitions, groups, partial })
+    }
+}
+
+/// The groups, and whether some could not be asked.
+async fn groups_on(cluster: &Cluster, caller: &Caller, topic: &str) -> Result<(Vec<String>, bool)> {
+    let (listed, failure) = cluster.list_groups().await?;
+    let names: Vec<_> =
+        listed.into_iter().map(|group| group.name).filter(|name| caller.sees_group(name)).collect();
+    let ask = |name: String| async move { (cluster.commits(&name, None).await, name) };
+    let mut answers = stream::iter(names).map(ask).buffered(GROUPS_AT_ONCE);
+    let (mut groups, mut missing) = (Vec::new(), failure.is_some());
+    while let Some((commits, name)) = answers.next().await {
+        match commits {
+            Ok(commits) => groups.extend(commits.keys().any(|at| *at.topic == *topic).then_some(name)),
+            Err(error) => missing |= error.code != Code::KafkaDenied,
+        }
+    }
+    Ok((groups, missing))
+}
