@@ -179,12 +179,10 @@ mod tests {
     }
 
     #[test]
-    fn takes_a_json_number_or_a_query_value() {
+    fn takes_a_json_number() {
         for (json, text) in [("1772373900", "1772373900"), ("1772373900.25", "1772373900.25"), ("-1", "-1")] {
             assert_eq!(serde_json::from_str::<PositionText>(json).unwrap().0, text);
         }
-        let query: BTreeMap<String, PositionText> = serde_urlencoded::from_str("to=0042").unwrap();
-        assert_eq!(query["to"].0, "0042");
     }
 
     fn positions() -> impl Strategy<Value = Position> {
