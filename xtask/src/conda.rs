@@ -1,53 +1,75 @@
-//! Programs from conda-forge, for those that a system's packages lack or would start as a server.
+//! Programs that are fetched into `target/` at their first use, since a system's package manager lacks them or
+//! would start them as a server.
 
 use std::fs::{self, File};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
 use crate::{process, workspace};
 
+/// The one on the PATH, or else the one in Debian's package, unpacked and not installed.
 pub fn promtool() -> Result<Command> {
-    program("prometheus=2.34.0", "promtool")
+    // With lists of its own, apt needs no root. Debian 12 has no package for promtool alone.
+    const UNPACK: &str = r#"mkdir -p lists/partial
+        apt() { apt-get -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" "$@"; }
+        apt update; { apt download promtool || apt download prometheus; } && dpkg-deb --extract *.deb ."#;
+    if process::output(Command::new("promtool").arg("--version")).is_ok() {
+        return Ok(Command::new("promtool"));
+    }
+    let folder = once("promtool", |folder| {
+        fs::create_dir(folder)?;
+        let unpacked = process::output(Command::new("sh").args(["-c", UNPACK]).current_dir(folder));
+        unpacked.context("promtool could not be fetched. Put it on the PATH: it comes with Prometheus")
+    })?;
+    Ok(Command::new(folder.join("usr/bin/promtool")))
 }
 
 pub fn helm() -> Result<Command> {
-    program("kubernetes-helm=4.2.0", "helm")
+    from_conda_forge("kubernetes-helm=4.2.0", "helm")
 }
 
 pub fn kubectl() -> Result<Command> {
-    program("kubernetes-client=1.34.3", "kubectl")
+    from_conda_forge("kubernetes-client=1.34.3", "kubectl")
 }
 
 pub fn kube_apiserver() -> Result<Command> {
-    program("kubernetes-server=1.34.3", "kube-apiserver")
+    from_conda_forge("kubernetes-server=1.34.3", "kube-apiserver")
 }
 
 pub fn etcd() -> Result<Command> {
-    program("etcd=3.4.16", "etcd")
+    from_conda_forge("etcd=3.4.16", "etcd")
 }
 
-/// Installs the package under `target/` at its first use.
-fn program(package: &str, name: &str) -> Result<Command> {
-    let folder = workspace::cache(&package.replace('=', "-"));
-    let (prefix, installed) = (folder.join("env"), folder.join("installed"));
-    fs::create_dir_all(&folder)?;
-    let lock = File::create(folder.join("lock"))?;
-    lock.lock()?;
-    if !installed.exists() {
+fn from_conda_forge(package: &str, name: &str) -> Result<Command> {
+    let prefix = once(&package.replace('=', "-"), |prefix| {
         process::output(Command::new("micromamba").arg("--version")).with_context(|| {
             format!(
                 "{name} comes from conda-forge, which needs micromamba on the PATH. Install it with your \
                  package manager, such as `brew install micromamba`, or as mamba.readthedocs.io describes"
             )
         })?;
-        eprintln!("Fetching {package} from conda-forge");
-        // What an interrupted attempt left.
-        let _ = fs::remove_dir_all(&prefix);
         let mut create = Command::new("micromamba");
         create.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]);
-        process::output(create.arg("--prefix").arg(&prefix).arg(package))?;
-        File::create(installed)?;
-    }
+        process::output(create.arg("--prefix").arg(prefix).arg(package))
+    })?;
     Ok(Command::new(prefix.join("bin").join(name)))
+}
+
+/// The folder that `fetch` makes, unless an earlier call has finished it.
+fn once(name: &str, fetch: impl FnOnce(&Path) -> Result<String>) -> Result<PathBuf> {
+    let home = workspace::cache(name);
+    let (folder, receipt) = (home.join("files"), home.join("fetched"));
+    fs::create_dir_all(&home)?;
+    let lock = File::create(home.join("lock"))?;
+    lock.lock()?;
+    if !receipt.exists() {
+        eprintln!("Fetching {name}");
+        // What an interrupted attempt left.
+        let _ = fs::remove_dir_all(&folder);
+        fetch(&folder)?;
+        File::create(receipt)?;
+    }
+    Ok(folder)
 }
