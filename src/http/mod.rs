@@ -1,6 +1,7 @@
 //! Routes, extraction, streaming bodies and problem answers. Only this layer knows of statuses.
 
 mod connection;
+mod dashboard;
 mod extract;
 mod guard;
 mod observe;
@@ -28,6 +29,7 @@ fn router(service: &Arc<Service>) -> Result<Router> {
     let (api, document) = routes::all().split_for_parts();
     let routes = api
         .merge(openapi::explorer(document))
+        .merge(dashboard::routes())
         .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .with_state(service.clone());

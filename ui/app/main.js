@@ -1,10 +1,11 @@
 // Finds out who is calling, then shows the view that the address names.
 
-/** @import { Caller } from "./core/answers.js" */
+/** @import { Caller, Cluster } from "./core/answers.js" */
 /** @import { Page, View } from "./core/page.js" */
 /** @import { Session } from "./views/frame.js" */
 import { ask, Problem, refusals } from "./core/api.js";
 import { render } from "./core/dom.js";
+import { may } from "./core/rights.js";
 import { currentRoute, remember } from "./core/route.js";
 import { button } from "./parts/controls.js";
 import { empty, loading, problemNotice } from "./parts/states.js";
@@ -49,11 +50,18 @@ function navigate() {
   if (!session) return;
   const { caller, clusters } = session;
   const { path, query } = currentRoute();
-  if (clusters.length > 1 && !query.cluster) remember({ ...query, cluster: clusters[0] });
-  const { cluster } = currentRoute().query;
-  show((signal) =>
-    viewAt(path, { query, cluster, may: (right) => caller.may.includes(right), signal, redraw }),
-  );
+  if (clusters.length > 1 && !query.cluster) {
+    query.cluster = clusters.find((cluster) => cluster.default)?.cluster;
+    remember(query);
+  }
+  const page = {
+    query,
+    cluster: query.cluster,
+    may: may.bind(null, caller),
+    isReadOnly: caller.read_only,
+    redraw,
+  };
+  show((signal) => viewAt(path, { ...page, signal }));
   scrollTo(0, 0);
   // Tells a screen reader of the new view, and starts the tab order there.
   root.querySelector("h1")?.focus({ preventScroll: true });
@@ -71,7 +79,7 @@ function viewAt(path, page) {
     return message("No such page", "Check the address, or start from the links above.");
   }
   const right = section === "records" ? "read" : isReset && page.may("lag") ? "reset" : "lag";
-  if (!page.may(right)) {
+  if (!page.may(right, { group })) {
     return message("Not allowed", `This view needs the “${right}” right. Ask whoever runs kafspan for it.`);
   }
   if (section === "records") return recordsView(page);
@@ -91,9 +99,9 @@ function message(title, text) {
 async function start() {
   show(() => ({ title: "Loading", draw: () => [loading("Connecting to kafspan…")] }));
   try {
-    /** @type {[Caller, { clusters: { cluster: string }[] }]} */
+    /** @type {[Caller, { clusters: Cluster[] }]} */
     const [caller, { clusters }] = await Promise.all([ask({ path: "v1/me" }), ask({ path: "v1/clusters" })]);
-    session = { caller, clusters: clusters.map(({ cluster }) => cluster) };
+    session = { caller, clusters };
     navigate();
   } catch (thrown) {
     const problem = Problem.from(thrown);

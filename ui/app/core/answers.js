@@ -4,7 +4,9 @@
 /** @typedef {"lag" | "read" | "commit" | "consume" | "reset"} Right */
 /** @typedef {"stalled" | "falling_behind" | "catching_up" | "steady" | "unknown" | "drained"} Status */
 /** @typedef {{ code: string, detail: string }} Failure */
-/** @typedef {{ name: string | null, may: Right[] }} Caller */
+/** @typedef {{ may: Right[], topics: string[], groups: string[] }} Grant */
+/** @typedef {{ name: string, read_only: boolean, grants: Grant[] }} Caller */
+/** @typedef {{ cluster: string, default: boolean }} Cluster */
 
 /**
  * @typedef {object} GroupRow
@@ -26,15 +28,14 @@
  * @property {Int | null} lag
  * @property {Int | null} expired
  * @property {boolean | null} drained
- * @property {boolean} [ahead]
- * @property {boolean} [stalled]
+ * @property {boolean} ahead
  * @property {number | null} time_lag_ms
- * @property {number | null} [stalled_for_ms]
+ * @property {number | null} stalled_for_ms
  * @property {{ client_id: string, host: string } | null} owner
  * @property {Failure | null} error
  */
 
-/** @typedef {GroupRow & { members: number, catch_up_ms?: number | null, partitions: PartitionLag[] }} GroupLag */
+/** @typedef {GroupRow & { members: number | null, expired: Int, catch_up_ms: number | null, partitions: PartitionLag[] }} GroupLag */
 
 /**
  * @typedef {object} Move
@@ -43,6 +44,8 @@
  * @property {Int | null} before
  * @property {Int | null} after
  * @property {string | null} note
+ * @property {Int} replays
+ * @property {Int} skips
  */
 
 /**

@@ -3,13 +3,15 @@
 /** @import { Right } from "./answers.js" */
 /** @import { Call } from "./api.js" */
 /** @import { Children } from "./dom.js" */
+/** @import { Names } from "./rights.js" */
 import { ask, Problem } from "./api.js";
 
 /**
  * @typedef {object} Page
  * @property {Record<string, string | undefined>} query
  * @property {string | undefined} cluster set only if there are several
- * @property {(right: Right) => boolean} may
+ * @property {(right: Right, names?: Names) => boolean} may
+ * @property {boolean} isReadOnly whether the service refuses every write
  * @property {AbortSignal} signal aborted when the person leaves the view
  * @property {() => void} redraw
  */

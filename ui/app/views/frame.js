@@ -1,13 +1,14 @@
 // The bar above every view: where to go, which cluster, who is calling, and the theme.
 
-/** @import { Caller } from "../core/answers.js" */
+/** @import { Caller, Cluster } from "../core/answers.js" */
 /** @import { Children } from "../core/dom.js" */
 import { token } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { may } from "../core/rights.js";
 import { currentRoute, href } from "../core/route.js";
 import { button, iconButton, select } from "../parts/controls.js";
 
-/** @typedef {{ caller: Caller, clusters: string[] }} Session */
+/** @typedef {{ caller: Caller, clusters: Cluster[] }} Session */
 
 const THEME = "kafspan.theme";
 const page = document.documentElement;
@@ -49,23 +50,23 @@ export function frame(session, content) {
 }
 
 /** @param {Caller} caller */
-function sections({ may }) {
-  const [current = may.includes("lag") ? "groups" : "records"] = currentRoute().path;
+function sections(caller) {
+  const [current = may(caller, "lag") ? "groups" : "records"] = currentRoute().path;
   const link = (/** @type {string} */ section, /** @type {string} */ label) =>
     h("a", { href: href([section]), "aria-current": section === current && "page" }, label);
   return h(
     "nav.sections",
     { "aria-label": "Sections" },
-    may.includes("lag") && link("groups", "Groups"),
-    may.includes("read") && link("records", "Records"),
+    may(caller, "lag") && link("groups", "Groups"),
+    may(caller, "read") && link("records", "Records"),
     h("a", { href: "docs" }, "API"),
   );
 }
 
-/** @param {string[]} clusters */
+/** @param {Cluster[]} clusters */
 function clusterSwitch(clusters) {
   const { path, query } = currentRoute();
-  const options = Object.fromEntries(clusters.map((name) => [name, name]));
+  const options = Object.fromEntries(clusters.map(({ cluster }) => [cluster, cluster]));
   // A group's name means nothing in another cluster, so a switch starts at the top of the section.
   const go = (/** @type {string} */ cluster) => location.assign(href(path.slice(0, 1), { cluster }));
   return select(options, query.cluster ?? "", go, { "aria-label": "Cluster", title: "Cluster" });

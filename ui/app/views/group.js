@@ -18,7 +18,7 @@ import { empty, liveMark, notice, whenLoaded } from "../parts/states.js";
 import { statusBadge, STATUSES, totalLag } from "../parts/status.js";
 import { PAGE_ROWS, Pager } from "../parts/table.js";
 import { nextRecordDialog } from "./next-record.js";
-import { partitionTable, troubleFirst } from "./partitions.js";
+import { isStalled, partitionTable, troubleFirst } from "./partitions.js";
 
 /**
  * @param {Page} page
@@ -39,7 +39,8 @@ export function groupView(page, group) {
 
   /** @param {{ topic?: string, partition?: string, offset?: string }} place */
   function showRecord({ topic, partition, offset }) {
-    const place = topic && partition && offset && page.may("read") ? { topic, partition, offset } : null;
+    const place =
+      topic && partition && offset && page.may("read", { topic }) ? { topic, partition, offset } : null;
     record = place && nextRecordDialog(page, group, place, () => showRecord({}));
     remember(place ?? {});
     page.redraw();
@@ -56,7 +57,7 @@ export function groupView(page, group) {
 
   /** @param {PartitionLag[]} rows */
   function stallNotice(rows) {
-    const [worst, ...others] = rows.filter((row) => row.stalled);
+    const [worst, ...others] = rows.filter(isStalled);
     if (!worst) return null;
     const text = [
       `Its commit has stood at offset ${worst.committed} for ${duration(worst.stalled_for_ms)}, with a lag of `,
@@ -65,13 +66,13 @@ export function groupView(page, group) {
       others.length > 0 && `${counted(others.length, "more partition")} stalled.`,
     ];
     const show =
-      page.may("read") && button("Show the stuck record", () => showNext(worst), { class: "primary" });
+      page.may("read", { topic: worst.topic }) &&
+      button("Show the stuck record", () => showNext(worst), { class: "primary" });
     return notice("bad", `Partition ${worst.partition} of ${worst.topic} is stalled`, text, show);
   }
 
   /** @param {GroupLag} lag */
   function overview(lag) {
-    const expired = lag.partitions.reduce((sum, row) => sum + BigInt(row.expired ?? 0), 0n);
     const drains = lag.catch_up_ms == null ? undefined : `drains in about ${duration(lag.catch_up_ms)}`;
     return h(
       "div.overview",
@@ -82,7 +83,11 @@ export function groupView(page, group) {
         stat("Lag", totalLag(lag), drains ?? "offsets behind"),
         stat("Time lag", duration(lag.time_lag_ms), "oldest unread record"),
         stat("Members", count(lag.members), lag.state ? words(lag.state).toLowerCase() : undefined),
-        stat("Expired", h("span", { class: expired > 0n && "loss" }, count(expired)), "removed unread"),
+        stat(
+          "Expired",
+          h("span", { class: lag.expired > 0 && "loss" }, count(lag.expired)),
+          "removed unread",
+        ),
       ),
       h(
         "section.card.chart",
@@ -104,7 +109,7 @@ export function groupView(page, group) {
       "section.card",
       null,
       h("div.toolbar", null, h("h2", null, "Partitions"), key),
-      partitionTable(pager.cut(rows), page.may("read") ? showNext : null),
+      partitionTable(pager.cut(rows), ({ topic }) => page.may("read", { topic }), showNext),
       pager.draw(rows.length),
     );
   }
@@ -126,8 +131,9 @@ export function groupView(page, group) {
         liveMark(answer),
         curlButton(call),
         topics.length > 0 && [
-          page.may("read") && h("a.button", { href: records }, icon("list"), "Unread records"),
-          page.may("reset") &&
+          page.may("read", { topic: topics[0], group }) &&
+            h("a.button", { href: records }, icon("list"), "Unread records"),
+          page.may("reset", { group }) &&
             h("a.button", { href: href(["groups", group, "reset"]) }, icon("rewind"), "Reset"),
         ],
       ),

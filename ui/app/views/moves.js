@@ -46,7 +46,7 @@ export function effect({ replays, skips }) {
  * @param {Pager} pager
  */
 export function movesCard(title, { partitions, resolved_time }, logs, pager) {
-  const rank = (/** @type {Move} */ move) => (distance(move) > 0 ? 0 : isMove(move) ? 1 : 2);
+  const rank = (/** @type {Move} */ move) => (move.skips > 0 ? 0 : isMove(move) ? 1 : 2);
   const skipsFirst = partitions.toSorted((a, b) => rank(a) - rank(b));
   const row = (/** @type {Move} */ move) => {
     const log = logs.find(({ topic, partition }) => topic === move.topic && partition === move.partition);
@@ -77,15 +77,13 @@ export function movesCard(title, { partitions, resolved_time }, logs, pager) {
 }
 
 /** @param {Move} move */
-function distance({ before, after }) {
-  return before == null || after == null ? 0n : BigInt(after) - BigInt(before);
-}
-
-/** @param {Move} move */
 function change(move) {
-  const offsets = distance(move);
-  if (offsets < 0) return h("span.badge.replay", null, `replays ${count(-offsets)}`);
-  if (offsets > 0) return h("span.badge.bad", null, `skips ${count(offsets)}`);
+  if (move.replays > 0) return h("span.badge.replay", null, `replays ${count(move.replays)}`);
+  if (move.skips > 0) return h("span.badge.bad", null, `skips ${count(move.skips)}`);
   if (!isMove(move)) return h("span.muted", null, "stays");
-  return h("span.badge.plain", null, move.after == null ? "commit removed" : "first commit");
+  return h(
+    "span.badge.plain",
+    null,
+    move.after == null ? "commit removed" : move.before == null ? "first commit" : "moves",
+  );
 }

@@ -44,7 +44,7 @@ export function nextRecordDialog(page, group, { topic, partition, offset }, onCl
         null,
         curlButton(call),
         h("a.button", { href: onward }, "Records from here"),
-        page.may("reset") && h("a.button", { href: skip }, "Preview skipping it"),
+        page.may("reset", { topic, group }) && h("a.button", { href: skip }, "Preview skipping it"),
       ),
     ];
   }

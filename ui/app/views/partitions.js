@@ -16,6 +16,14 @@ const COLUMNS = {
   act: "Record",
 };
 
+/** After this long the service calls a group `stalled`. */
+const STALLED_AFTER_MS = 30_000;
+
+/** @param {PartitionLag} row */
+export function isStalled(row) {
+  return Number(row.stalled_for_ms) >= STALLED_AFTER_MS;
+}
+
 /**
  * Sorts in place. Healthy rows keep their order, so that they do not jump on each refresh, unless there
  * are too many to take in at once.
@@ -23,31 +31,32 @@ const COLUMNS = {
  * @param {boolean} byLag
  */
 export function troubleFirst(rows, byLag) {
-  const rank = (/** @type {PartitionLag} */ row) => (row.stalled ? 0 : row.error || row.ahead ? 1 : 2);
-  rows.sort((a, b) => rank(a) - rank(b) || (byLag || a.stalled ? Number(b.lag) - Number(a.lag) : 0));
+  const rank = (/** @type {PartitionLag} */ row) => (isStalled(row) ? 0 : row.error || row.ahead ? 1 : 2);
+  rows.sort((a, b) => rank(a) - rank(b) || (byLag || isStalled(a) ? Number(b.lag) - Number(a.lag) : 0));
 }
 
 /**
  * @param {PartitionLag[]} rows
- * @param {((row: PartitionLag) => void) | null} showNext null if the caller may not read records
+ * @param {(row: PartitionLag) => boolean} mayRead
+ * @param {(row: PartitionLag) => void} showNext
  */
-export function partitionTable(rows, showNext) {
+export function partitionTable(rows, mayRead, showNext) {
   const drawRow = (/** @type {PartitionLag} */ row) => {
     const hasNext = !row.drained && !row.ahead && !row.error;
-    const label = row.stalled ? "Stuck record" : "Next record";
+    const label = isStalled(row) ? "Stuck record" : "Next record";
     const owner = row.owner && [
       h("div", { title: row.owner.client_id }, row.owner.client_id),
       h("small", null, row.owner.host.replace(/^\//, "")),
     ];
     return h(
       "tr",
-      { key: `${row.topic} ${row.partition}`, class: row.stalled && "trouble" },
+      { key: `${row.topic} ${row.partition}`, class: isStalled(row) && "trouble" },
       h("td.name", null, partitionName(row)),
       h("td.log", null, lagBar(row), caption(row)),
       figureCell("lag", "Lag", count(row.lag)),
       figureCell("age", "Time lag", duration(row.time_lag_ms)),
       h("td.owner", null, owner ?? h("span.muted", null, "Unassigned")),
-      h("td.act", null, showNext && hasNext && button(label, () => showNext(row), { class: "small" })),
+      h("td.act", null, hasNext && mayRead(row) && button(label, () => showNext(row), { class: "small" })),
     );
   };
   return table("partitions", COLUMNS, rows.map(drawRow));
@@ -57,7 +66,7 @@ export function partitionTable(rows, showNext) {
 function caption(row) {
   if (row.error) return h("div.caption.loss", null, row.error.detail);
   const remarks = [
-    row.stalled && `stalled ${duration(row.stalled_for_ms)}`,
+    isStalled(row) && `stalled ${duration(row.stalled_for_ms)}`,
     row.ahead && "past the end",
     Boolean(row.expired) && `${count(row.expired)} expired`,
   ].filter(Boolean);

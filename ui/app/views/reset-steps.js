@@ -100,6 +100,10 @@ export function resetSteps(page, group, lag, replan) {
     const moves = plan.partitions.filter(isMove).length;
     if (!moves)
       return notice("plain", "Nothing would move", "Every commit is already there. Pick another target.");
+    if (page.isReadOnly) {
+      const text = "This service is read-only. To carry it out, use one that runs without --read-only.";
+      return notice("plain", `The group would ${effect(plan)}`, text);
+    }
     const isLossy = plan.skips > 0;
     const confirm = () => run("reset", { path, body: apply });
     return notice(

@@ -35,13 +35,18 @@ export function resetView(page, group) {
   /** @type {Loaded<GroupLag>} */
   const lag = load(page, async () => {
     const answer = await ask({ path: pathOf("groups", group, "lag"), query: { cluster } }, page.signal);
-    if (!lag.value && !linked.length) choice.topics = topicsOf(answer);
+    if (!lag.value && !linked.length) choice.topics = resettable(answer);
     return answer;
   });
   const steps = resetSteps(page, group, lag, (direction) => {
     edit({ direction });
     preview();
   });
+
+  /** @param {GroupLag} answer */
+  function resettable({ partitions }) {
+    return [...new Set(partitions.map(({ topic }) => topic))].filter((topic) => page.may("reset", { topic }));
+  }
 
   function call() {
     const { target, time, offset, topics, direction } = choice;
@@ -101,7 +106,7 @@ export function resetView(page, group) {
 
   /** @param {GroupLag} answer */
   function picker(answer) {
-    const boxes = [...new Set([...linked, ...topicsOf(answer)])].map(topicBox);
+    const boxes = [...new Set([...linked, ...resettable(answer)])].map(topicBox);
     const submit = {
       type: "submit",
       class: !steps.hasAnswer() && "primary",
@@ -149,9 +154,4 @@ export function resetView(page, group) {
 
   if (query.target && linked.length) preview();
   return { title: `Reset ${group}`, draw };
-}
-
-/** @param {GroupLag} lag */
-function topicsOf({ partitions }) {
-  return [...new Set(partitions.map(({ topic }) => topic))];
 }
