@@ -8,6 +8,7 @@ pub mod config;
 pub mod decode;
 pub mod domain;
 pub mod encode;
+pub mod filter;
 pub mod http;
 pub mod kafka;
 pub mod outbound;

@@ -8,10 +8,10 @@ use regex::Regex;
 /// The top-level modules that each of these may use, beside itself.
 const MAY_USE: &[(&str, &[&str])] = &[
     ("domain", &[]),
-    ("encode", &["domain", "decode"]),
-    ("decode", &["domain", "encode", "registry"]),
+    ("encode", &["domain"]),
+    ("decode", &["domain", "encode"]),
     ("filter", &["domain", "decode", "encode"]),
-    ("registry", &["domain", "config"]),
+    ("registry", &["domain", "decode", "encode", "outbound"]),
     ("kafka", &["domain", "config"]),
     (
         "service",

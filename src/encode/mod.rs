@@ -1,8 +1,12 @@
 //! Records as lines of JSON.
 
+mod field;
 mod line;
 mod schema;
+#[cfg(test)]
+mod tests;
 pub mod text;
 
-pub use line::{Content, Field, LineWriter};
+pub use field::{Content, Field, Origin, SchemaId, Side};
+pub use line::LineWriter;
 pub use schema::RecordLine;

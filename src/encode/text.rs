@@ -1,14 +1,53 @@
 //! JSON's scalars, appended to a buffer.
 
+use std::io::Write;
 use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::{Simd, general_purpose::PAD};
 
-pub static BASE64: LazyLock<Simd> = LazyLock::new(|| Simd::standard(PAD));
+static BASE64: LazyLock<Simd> = LazyLock::new(|| Simd::standard(PAD));
+
+/// The escaper reserves six times its input, so long text goes in pieces.
+const PIECE: usize = 16 << 10;
+
+/// Up to this length, looking at each byte costs less than starting the vector routines.
+const SHORT: usize = 24;
+
+/// The printable ASCII characters that need no escape.
+const PLAIN: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = b' ';
+    while byte.is_ascii() {
+        table[byte as usize] = byte != b'"' && byte != b'\\';
+        byte += 1;
+    }
+    table
+};
 
 pub fn string(text: &str, out: &mut Vec<u8>) {
-    json_escape_simd::escape_into(text, out);
+    let (first, mut rest) = text.split_at(text.floor_char_boundary(PIECE));
+    json_escape_simd::escape_into(first, out);
+    while !rest.is_empty() {
+        let piece;
+        (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE));
+        let closing_quote = out.len() - 1;
+        json_escape_simd::escape_into(piece, out);
+        out.drain(closing_quote..closing_quote + 2);
+    }
+}
+
+/// Writes `bytes` as a string if they are UTF-8, and says whether they were.
+#[inline]
+#[must_use]
+pub fn utf8(bytes: &[u8], out: &mut Vec<u8>) -> bool {
+    if bytes.len() <= SHORT && bytes.iter().all(|&byte| PLAIN[usize::from(byte)]) {
+        out.push(b'"');
+        out.extend_from_slice(bytes);
+        out.push(b'"');
+        return true;
+    }
+    simdutf8::compat::from_utf8(bytes).map(|text| string(text, out)).is_ok()
 }
 
 pub fn base64(bytes: &[u8], out: &mut Vec<u8>) {
@@ -17,6 +56,68 @@ pub fn base64(bytes: &[u8], out: &mut Vec<u8>) {
     BASE64.encode_slice(bytes, &mut out[start..]).expect("room was made");
 }
 
+#[inline]
 pub fn integer(number: impl itoa::Integer, out: &mut Vec<u8>) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+/// The shortest digits that give `number` back. JSON has no numbers that are not finite, so those are strings.
+#[inline]
+pub fn float(number: impl zmij::Float + Into<f64> + Copy, out: &mut Vec<u8>) {
+    match number.into() {
+        f64::INFINITY => out.extend_from_slice(br#""Infinity""#),
+        f64::NEG_INFINITY => out.extend_from_slice(br#""-Infinity""#),
+        wide if wide.is_nan() => out.extend_from_slice(br#""NaN""#),
+        _ => out.extend_from_slice(zmij::Buffer::new().format_finite(number).as_bytes()),
+    }
+}
+
+pub fn boolean(truth: bool, out: &mut Vec<u8>) {
+    out.extend_from_slice(if truth { b"true" } else { b"false" });
+}
+
+/// A string of text that needs no escape.
+pub fn quoted(plain: impl std::fmt::Display, out: &mut Vec<u8>) {
+    write!(out, "\"{plain}\"").expect("a vector takes every write");
+}
+
+/// Closes an array or object whose members each end in a comma.
+#[inline]
+pub fn close(bracket: u8, out: &mut Vec<u8>) {
+    match out.last_mut() {
+        Some(last @ b',') => *last = bracket,
+        _ => out.push(bracket),
+    }
+}
+
+/// JSON text that is made once and written for many records, such as a field's name.
+#[derive(Debug)]
+pub struct Snippet {
+    padded: Box<[u8]>,
+    length: usize,
+}
+
+impl Snippet {
+    /// A copy of a fixed size is one instruction, and one of any size is a call.
+    const FIXED: usize = 32;
+
+    /// `text` as a JSON string, and then `suffix`.
+    pub fn new(text: &str, suffix: &str) -> Self {
+        let mut json = Vec::new();
+        string(text, &mut json);
+        json.extend_from_slice(suffix.as_bytes());
+        let length = json.len();
+        json.resize(length.max(Self::FIXED), 0);
+        Self { padded: json.into(), length }
+    }
+
+    #[inline]
+    pub fn write(&self, out: &mut Vec<u8>) {
+        let end = out.len() + self.length;
+        match <&[u8; Self::FIXED]>::try_from(&*self.padded) {
+            Ok(fixed) => out.extend_from_slice(fixed),
+            Err(_) => out.extend_from_slice(&self.padded),
+        }
+        out.truncate(end);
+    }
 }

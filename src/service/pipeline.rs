@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::decode::decode;
+use crate::decode::{Decoder, Schemas};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::format::{Format, Partitioner};
 use crate::domain::record::Record;
-use crate::encode::LineWriter;
+use crate::encode::{Content, Field, LineWriter, Side};
+use crate::filter::{Contains, Filter, KeySearch};
 use crate::registry::Registry;
 
 /// Which records a stream carries, and how it shows them.
@@ -21,48 +22,142 @@ pub struct RecordOptions {
 }
 
 pub struct Pipeline {
-    formats: [Format; 2],
-    scratch: [Vec<u8>; 2],
+    keys: Decoder,
+    values: Decoder,
+    shows_key: bool,
+    shows_value: bool,
+    search: Search,
     lines: LineWriter,
 }
 
 impl Pipeline {
-    pub fn new(options: &RecordOptions, _registry: Option<Arc<Registry>>) -> Result<Self> {
-        let formats = [options.key_format, options.value_format];
-        let searches = options.key.is_some() || options.contains.is_some() || options.filter.is_some();
-        let typed =
-            |format| matches!(format, Format::Registry | Format::Int32 | Format::Int64 | Format::Uuid);
-        if searches || formats.into_iter().any(typed) {
-            return Err(Code::InvalidRequest.because("Searches and typed formats are not supported."));
-        }
-        Ok(Self { formats, scratch: Default::default(), lines: LineWriter::default() })
+    /// Refuses whatever is wrong with the options, without any I/O.
+    pub fn new(options: &RecordOptions, registry: Option<Arc<Registry>>) -> Result<Self> {
+        let schemas = registry.map(|registry| registry as Arc<dyn Schemas>);
+        Ok(Self {
+            keys: Decoder::new(Side::Key, options.key_format, schemas.clone())?,
+            values: Decoder::new(Side::Value, options.value_format, schemas)?,
+            shows_key: options.key_format != Format::None,
+            shows_value: options.value_format != Format::None,
+            search: Search::new(options)?,
+            lines: LineWriter::default(),
+        })
     }
 
     /// Appends the record's line if it matches. An error leaves `out` as it was.
     pub fn write(&mut self, record: &Record, out: &mut Vec<u8>) -> Result<bool> {
-        let [key, value] = &mut self.scratch;
-        let key = decode(self.formats[0], record.key, key);
-        let value = decode(self.formats[1], record.value, value);
-        self.lines.write(record, key, value, out);
+        if self.search.is_empty() {
+            let key = if self.shows_key { Some(self.keys.decode(record)?) } else { None };
+            let value = if self.shows_value { Some(self.values.decode(record)?) } else { None };
+            self.lines.write(record, key, value, out);
+            return Ok(true);
+        }
+        let (mut key, mut value) = (Lazy::new(&mut self.keys, record), Lazy::new(&mut self.values, record));
+        if !self.search.matches(record, &mut key, &mut value)? {
+            return Ok(false);
+        }
+        self.lines.write(record, key.get_if(self.shows_key)?, value.get_if(self.shows_value)?, out);
         Ok(true)
     }
 
-    pub fn matches(&mut self, _record: &Record) -> Result<bool> {
-        Ok(true)
+    pub fn matches(&mut self, record: &Record) -> Result<bool> {
+        self.search.matches(
+            record,
+            &mut Lazy::new(&mut self.keys, record),
+            &mut Lazy::new(&mut self.values, record),
+        )
     }
 
     /// The records on which the filter failed.
     pub fn filter_errors(&self) -> u64 {
-        0
+        self.search.filter.as_ref().map_or(0, Filter::errors)
     }
 
     /// `invalid_filter`, if the filter failed on every record that it saw.
     pub fn filter_never_worked(&self) -> Option<Error> {
-        None
+        self.search.filter.as_ref()?.never_worked()
     }
 
     /// The only partition that can hold the key, if a partitioner was named.
-    pub fn key_partition(&self, _partition_count: i32) -> Option<i32> {
-        None
+    pub fn key_partition(&self, partition_count: i32) -> Option<i32> {
+        self.search.key.as_ref()?.partition(partition_count)
+    }
+}
+
+struct Search {
+    key: Option<KeySearch>,
+    contains: Option<Contains>,
+    filter: Option<Filter>,
+}
+
+impl Search {
+    fn new(options: &RecordOptions) -> Result<Self> {
+        if options.partitioner.is_some() && options.key.is_none() {
+            return Err(Code::InvalidRequest
+                .because("`partitioner` finds the partition of one key. Give `key` too, or leave it out."));
+        }
+        let key = |key| KeySearch::new(key, options.key_format, options.partitioner);
+        Ok(Self {
+            key: options.key.as_deref().map(key).transpose()?,
+            contains: options.contains.as_deref().map(Contains::new),
+            filter: options.filter.as_deref().map(Filter::new).transpose()?,
+        })
+    }
+
+    fn is_empty(&self) -> bool {
+        self.key.is_none() && self.contains.is_none() && self.filter.is_none()
+    }
+
+    /// The cheapest test comes first.
+    #[inline]
+    fn matches(&mut self, record: &Record, key: &mut Lazy, value: &mut Lazy) -> Result<bool> {
+        if let Some(search) = &self.key
+            && !search.matches(key.get()?, record.key)?
+        {
+            return Ok(false);
+        }
+        if let Some(contains) = &self.contains {
+            let found = match value.verbatim().and_then(|stored| contains.in_verbatim(stored)) {
+                Some(found) => found,
+                None => contains.in_content(value.get()?.content),
+            };
+            if !found {
+                return Ok(false);
+            }
+        }
+        let Some(filter) = &mut self.filter else { return Ok(true) };
+        let key = key.get_if(filter.reads("key"))?.map_or(Content::Null, |field| field.content);
+        let value = value.get_if(filter.reads("value"))?.map_or(Content::Null, |field| field.content);
+        filter.matches(record, key, value)
+    }
+}
+
+/// A key or a value that is decoded when it is first needed, and only once.
+struct Lazy<'a> {
+    record: &'a Record<'a>,
+    decoder: Option<&'a mut Decoder>,
+    field: Option<Field<'a>>,
+}
+
+impl<'a> Lazy<'a> {
+    fn new(decoder: &'a mut Decoder, record: &'a Record<'a>) -> Self {
+        Self { record, decoder: Some(decoder), field: None }
+    }
+
+    fn verbatim(&self) -> Option<&'a [u8]> {
+        self.decoder.as_ref()?.verbatim(self.record)
+    }
+
+    #[inline]
+    fn get(&mut self) -> Result<Field<'a>> {
+        if let Some(decoder) = self.decoder.take() {
+            self.field = Some(decoder.decode(self.record)?);
+        }
+        Ok(self.field.expect("a failure to decode ends the record"))
+    }
+
+    #[inline]
+    fn get_if(&mut self, needed: bool) -> Result<Option<Field<'a>>> {
+        needed.then(|| self.get()).transpose()
     }
 }

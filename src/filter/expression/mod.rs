@@ -1,0 +1,136 @@
+//! The `filter` option: a CEL expression over the decoded record.
+
+mod budget;
+mod check;
+mod functions;
+mod needs;
+mod rewrite;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod values;
+
+use std::sync::Arc;
+
+use cel::common::types::{CelBool, CelInt, CelNull, CelString};
+use cel::common::value::Val;
+use cel::{Context, Env, ExecutionError, IdedExpr, Value};
+
+use self::budget::Budget;
+use self::needs::Needs;
+use crate::domain::error::{Code, Error, Result};
+use crate::domain::record::Record;
+use crate::encode::Content;
+
+const VARIABLES: [&str; 7] = ["key", "value", "headers", "topic", "partition", "offset", "timestamp"];
+
+pub struct Filter {
+    env: Arc<Env>,
+    expression: IdedExpr,
+    needs: Needs,
+    budget: Budget,
+    seen: u64,
+    errors: u64,
+    first_error: String,
+}
+
+impl Filter {
+    pub fn new(source: &str) -> Result<Self> {
+        let (mut expression, patterns) = check::parse(source)?;
+        let needs = Needs::of(&expression);
+        let budget = Budget::default();
+        rewrite::rewrite(&mut expression);
+        let env = Arc::new(functions::environment(patterns, &budget));
+        let filter = Self { env, expression, needs, budget, seen: 0, errors: 0, first_error: String::new() };
+        // What goes wrong without any record goes wrong with all of them.
+        filter.budget.refill(0);
+        match filter.evaluate(&Context::with_env(filter.env.clone())) {
+            _ if filter.budget.is_spent() => Err(too_costly("on any record")),
+            Err(ExecutionError::UnexpectedType { got, want }) if want == "bool" => Err(Code::InvalidFilter
+                .because(format!(
+                    "The filter gives a {got} where true or false belongs. Compare it with something."
+                ))),
+            _ => Ok(filter),
+        }
+    }
+
+    /// Whether `key` or `value` has to be decoded for it.
+    pub fn reads(&self, variable: &str) -> bool {
+        self.needs.field(variable.as_bytes()).is_some()
+    }
+
+    /// A record on which the expression fails is no match. One that costs too much is an error, since it
+    /// might have been a match.
+    pub fn matches(&mut self, record: &Record, key: Content, value: Content) -> Result<bool> {
+        self.budget.refill(values::size(key) + values::size(value));
+        let mut context = Context::with_env(self.env.clone());
+        for (name, needs) in self.needs.fields() {
+            let variable: Box<dyn Val> = match name {
+                "key" => values::of_content(key, needs, &self.budget),
+                "value" => values::of_content(value, needs, &self.budget),
+                "headers" => values::of_headers(record.headers, needs),
+                "topic" => Box::new(CelString::from(record.topic)),
+                "partition" => Box::new(CelInt::from(i64::from(record.partition))),
+                "offset" => Box::new(CelInt::from(record.offset)),
+                _ => record.timestamp.map_or(Box::new(CelNull), |stamp| Box::new(CelInt::from(stamp))),
+            };
+            context.add_variable_as_val(name, variable);
+        }
+        let verdict = self.evaluate(&context);
+        let place = || format!("at offset {} of partition {}", record.offset, record.partition);
+        if self.budget.is_spent() {
+            return Err(too_costly(&place()));
+        }
+        self.seen += 1;
+        Ok(verdict.unwrap_or_else(|error| {
+            if self.errors == 0 {
+                self.first_error = format!("{}: {}", place(), explain(&error));
+            }
+            self.errors += 1;
+            false
+        }))
+    }
+
+    fn evaluate(&self, context: &Context) -> Result<bool, ExecutionError> {
+        let result = Value::resolve_val(&self.expression, context)?;
+        result.downcast_ref::<CelBool>().map(|truth| *truth.inner()).ok_or_else(|| {
+            ExecutionError::UnexpectedType { got: result.get_type().name().into(), want: "bool".into() }
+        })
+    }
+
+    pub fn errors(&self) -> u64 {
+        self.errors
+    }
+
+    pub fn never_worked(&self) -> Option<Error> {
+        (self.seen > 0 && self.errors == self.seen).then(|| {
+            Code::InvalidFilter.because(format!(
+                "The filter failed on every record ({}), first {}. Check its field names and types against a \
+                 record, or guard a field that may be absent with `has(value.name)`.",
+                self.seen, self.first_error
+            ))
+        })
+    }
+}
+
+fn too_costly(place: &str) -> Error {
+    Code::InvalidFilter.because(format!(
+        "The filter costs too much {place}. Use fewer nested loops, and name fields instead of whole values."
+    ))
+}
+
+/// Some of the library's messages quote whole values, which have no place in an error that may be logged.
+fn explain(error: &ExecutionError) -> String {
+    use ExecutionError as E;
+    match error {
+        E::NoSuchKey(name) => format!("there is no field `{}`", name.chars().take(100).collect::<String>()),
+        E::NoSuchOverload(call) if call.function() == "_._" => {
+            format!("a field is asked of a {}", call.argument_types()[0])
+        }
+        E::NoSuchOverload(_) | E::UnexpectedType { .. } => error.to_string(),
+        E::FunctionError { function, .. } => format!("`{function}` cannot take its argument"),
+        E::IndexOutOfBounds(_) => "an index is out of bounds".into(),
+        E::DivisionByZero(_) | E::RemainderByZero(_) | E::Overflow(..) => "a number is out of range".into(),
+        _ => "an operator does not fit the types of its operands".into(),
+    }
+}
