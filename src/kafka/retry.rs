@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
+use secrecy::ExposeSecret;
 use tokio::time::{Instant, sleep_until};
 
 use super::Cluster;
@@ -172,6 +173,7 @@ impl Cluster {
         if !std::mem::replace(&mut self.contact.0.lock().unwrap().reported_down, true) {
             tracing::warn!(
                 cluster = self.name(),
+                brokers = self.properties.get("bootstrap.servers").map(ExposeSecret::expose_secret),
                 reason,
                 "Kafka is unreachable; requests fail until it answers"
             );
