@@ -3,9 +3,16 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
+/// Found at run time, since checkouts that share a target folder also share this binary.
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
+    static ROOT: LazyLock<PathBuf> = LazyLock::new(|| {
+        let here = env::current_dir().expect("a working folder");
+        let root = here.ancestors().find(|folder| folder.join("xtask/Cargo.toml").exists());
+        root.expect("a working folder inside the checkout").into()
+    });
+    &ROOT
 }
 
 pub fn target_dir() -> PathBuf {
