@@ -3,4 +3,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod broker_faults;
+mod data_loss;
+mod errors;
 mod harness;
+mod jobs;
+mod logs;
+mod paging;
+mod positions;
+mod reference_group;
+mod serving;
+mod topics;

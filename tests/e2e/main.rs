@@ -2,3 +2,8 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod nginx;
+mod outages;
+mod resources;
+mod undisturbed;

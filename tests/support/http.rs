@@ -99,16 +99,21 @@ impl Request {
 
     /// Returns once the status and headers have come.
     pub fn stream(self) -> Stream {
+        self.try_stream().expect("an answer from kafspan")
+    }
+
+    /// The same for a service that may be gone.
+    pub fn try_stream(self) -> Result<Stream, ureq::Error> {
         let config = Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
         let agent = config.timeout_per_read(Some(SILENCE)).build().new_agent();
         let response = match self.body {
             Some(body) => agent.run(self.head.body(body).expect("a valid URL: see `query`")),
             None => agent.run(self.head.body(()).expect("a valid URL: see `query`")),
         };
-        let (head, body) = response.expect("an answer from kafspan").into_parts();
+        let (head, body) = response?.into_parts();
         let answer =
             Answer { status: head.status.as_u16(), headers: head.headers, body: Vec::new(), cut: false };
-        Stream { answer, reader: Some(BufReader::new(body.into_reader())) }
+        Ok(Stream { answer, reader: Some(BufReader::new(body.into_reader())) })
     }
 }
 
@@ -238,8 +243,17 @@ impl Answer {
     /// The `error` that ends a stream, after checking its code and that the transfer was then aborted.
     #[track_caller]
     pub fn failure(&self, code: &str) -> Value {
+        self.failure_among(&[code])
+    }
+
+    /// The same where the code depends on timing.
+    #[track_caller]
+    pub fn failure_among(&self, codes: &[&str]) -> Value {
         let error = self.last_line("error");
-        assert_eq!((self.status, &error["code"], self.cut), (200, &code.into(), true), "{self:?}");
+        assert!(
+            self.status == 200 && self.cut && codes.iter().any(|&code| error["code"] == code),
+            "{self:?}"
+        );
         error
     }
 
@@ -266,6 +280,24 @@ impl std::fmt::Debug for Answer {
         let tail = String::from_utf8_lossy(&self.body[self.body.len().saturating_sub(1500)..]);
         write!(formatter, "a{} {} that ends in: {tail}", if self.cut { " cut" } else { "" }, self.status)
     }
+}
+
+/// Checks the fields that `expected` has, at any depth, and lets `actual` have more.
+#[track_caller]
+pub fn assert_fields(actual: &Value, expected: &Value) {
+    fn has(actual: &Value, expected: &Value) -> bool {
+        match (actual, expected) {
+            (Value::Object(actual), Value::Object(expected)) => expected
+                .iter()
+                .all(|(name, expected)| actual.get(name).is_some_and(|actual| has(actual, expected))),
+            (Value::Array(actual), Value::Array(expected)) => {
+                actual.len() == expected.len()
+                    && actual.iter().zip(expected).all(|(actual, expected)| has(actual, expected))
+            }
+            _ => actual == expected,
+        }
+    }
+    assert!(has(actual, expected), "expected at least {expected}\n          but got {actual}");
 }
 
 /// Parses every line that has its newline.

@@ -5,6 +5,7 @@
 // Each suite uses only a part.
 #![allow(dead_code, unused_imports)]
 
+pub mod bulk;
 pub mod docs;
 pub mod fixtures;
 pub mod http;
@@ -15,8 +16,20 @@ pub use xtask::kafka::{Kafka, jars};
 pub use xtask::proxy::{Proxy, Verdict};
 
 pub use self::fixtures::{Fixtures, Member, Protocol, Record, Shop, eventually, eventually_some, unique};
-pub use self::http::{Answer, Stream, query};
+pub use self::http::{Answer, Stream, assert_fields, query};
 pub use self::service::{Service, kafspan};
+
+/// The codes for a broker that does not answer. Which one comes depends on whether a connection stood.
+pub const KAFKA_IS_AWAY: &[&str] = &["kafka_unavailable", "kafka_timeout"];
+
+/// The places of the records in these offset ranges, which are for partitions 0, 1 and so on.
+pub fn spans(ranges: &[(i64, i64)]) -> Vec<(i32, i64)> {
+    ranges
+        .iter()
+        .zip(0..)
+        .flat_map(|(&(from, to), partition)| (from..to).map(move |offset| (partition, offset)))
+        .collect()
+}
 
 /// The address of the broker that the whole suite shares.
 pub fn shared_brokers() -> String {

@@ -16,7 +16,10 @@ const DEFAULT_VERSION: &str = "4.3.1";
 pub const CONSUMER_GROUPS: &str = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand";
 pub const CONSOLE_CONSUMER: &str = "org.apache.kafka.tools.consumer.ConsoleConsumer";
 pub const ACLS: &str = "org.apache.kafka.tools.AclCommand";
+pub const LEADER_ELECTION: &str = "org.apache.kafka.tools.LeaderElectionCommand";
+pub const REASSIGN_PARTITIONS: &str = "org.apache.kafka.tools.reassign.ReassignPartitionsCommand";
 pub const TOPICS: &str = "org.apache.kafka.tools.TopicCommand";
+pub const GET_OFFSETS: &str = "org.apache.kafka.tools.GetOffsetShell";
 
 /// Starts fast and stays small, at some cost in throughput.
 pub(super) const LIGHT_JVM: &[&str] =
