@@ -32,8 +32,7 @@ fn main() -> ExitCode {
     };
     let bench = Bench { options, store: Store::open(1) };
     for suite in &bench.options.suites {
-        println!("\n## {}\n", suite.name);
-        race::print_heading();
+        race::start_table(suite.name);
         (suite.run)(&bench);
     }
     ExitCode::SUCCESS

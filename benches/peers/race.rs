@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Read;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use xtask::process::{self, Child, Scratch};
@@ -123,13 +124,20 @@ impl Bench {
     }
 }
 
-pub fn print_heading() {
-    print_row(["Work", "Program", "Time", "Ratio", "CPU", "Peak MiB"]);
-    print_row(["---", "---", "--:", "--:", "--:", "--:"]);
+/// The heading waits for the first row, since a suite may print a table of its own, or nothing under `--only`.
+static HEADING_IS_DUE: AtomicBool = AtomicBool::new(false);
+
+pub fn start_table(title: &str) {
+    println!("\n## {title}\n");
+    HEADING_IS_DUE.store(true, Ordering::Relaxed);
 }
 
 /// For work that is no race: its name, the program, time, ratio, CPU time and peak memory.
 pub fn print_row([work, program, time, ratio, cpu, peak]: [&str; 6]) {
+    if HEADING_IS_DUE.swap(false, Ordering::Relaxed) {
+        print_row(["Work", "Program", "Time", "Ratio", "CPU", "Peak MiB"]);
+        print_row(["---", "---", "--:", "--:", "--:", "--:"]);
+    }
     println!("| {work:<38} | {program:<16} | {time:>9} | {ratio:>5} | {cpu:>9} | {peak:>8} |");
 }
 

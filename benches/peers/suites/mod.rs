@@ -2,6 +2,7 @@
 
 mod read;
 mod shapes;
+mod soak;
 
 use crate::Bench;
 
@@ -15,4 +16,5 @@ pub struct Suite {
 pub const SUITES: &[Suite] = &[
     Suite { name: "read", by_default: true, run: read::run },
     Suite { name: "shapes", by_default: false, run: shapes::run },
+    Suite { name: "soak", by_default: false, run: soak::run },
 ];
