@@ -1,14 +1,15 @@
 //! Positions: the one grammar for a read's `from` and `to` and a reset's `to`.
 
-use std::{collections::BTreeMap, fmt, str::FromStr};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, de::Visitor};
+use serde::de::Visitor;
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    error::{Code, Error, Result},
-    time::{TimeContext, rfc3339},
-};
+use super::error::{Code, Error, Result};
+use super::time::{TimeContext, rfc3339};
 
 /// Names one offset in each partition.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -150,7 +151,8 @@ impl Visitor<'_> for TextOrNumber {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{collection::btree_map, prelude::*};
+    use proptest::collection::btree_map;
+    use proptest::prelude::*;
 
     use super::*;
     use crate::domain::seeded;

@@ -16,6 +16,7 @@ mod retry;
 mod scan;
 
 pub use cluster::Cluster;
+pub use failure::topic_changed;
 pub use ffi::{Properties, check_property};
 pub use journal::Journal;
 pub use membership::{Change, CommitFailure, Membership};

@@ -2,9 +2,12 @@
 
 mod commit;
 pub mod jobs;
+pub mod lag;
+mod metrics;
 pub mod names;
 pub mod pipeline;
 mod read;
+pub mod reset;
 pub mod resolve;
 pub mod shutdown;
 pub mod stream;
@@ -15,6 +18,7 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use jobs::Jobs;
+use lag::Monitor;
 use prometheus_client::metrics::gauge::Gauge;
 use shutdown::Shutdown;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -32,6 +36,7 @@ pub struct Service {
     pub counters: Counters,
     pub shutdown: Shutdown,
     clusters: Vec<(Arc<Cluster>, Option<Arc<Registry>>)>,
+    monitors: Vec<Arc<Monitor>>,
     group_locks: GroupLocks,
     read_slots: Arc<Semaphore>,
     follow_slots: Arc<Semaphore>,
@@ -58,6 +63,7 @@ impl Service {
             jobs: Jobs::start(journal.transpose()?),
             counters: Counters::default(),
             shutdown: Shutdown::default(),
+            monitors: clusters.iter().map(|(cluster, _)| Arc::new(Monitor::new(cluster.clone()))).collect(),
             clusters,
             group_locks: GroupLocks::default(),
             read_slots: Arc::new(Semaphore::new(settings.max_reads)),

@@ -32,6 +32,11 @@ pub async fn with_near_topics(error: Error, cluster: &Cluster, caller: &Caller, 
     )
 }
 
+pub async fn no_such_group(cluster: &Cluster, caller: &Caller, name: &str, mend: &str) -> Error {
+    let error = Code::GroupNotFound.because(format!("There is no consumer group `{name}`. {mend}"));
+    with_near_groups(error, cluster, caller, name).await
+}
+
 pub async fn with_near_groups(error: Error, cluster: &Cluster, caller: &Caller, name: &str) -> Error {
     let listed = tokio::time::timeout(HINT_WAIT, cluster.list_groups()).await.ok().and_then(Result::ok);
     let names = listed.into_iter().flat_map(|(groups, _)| groups).map(|group| group.name);

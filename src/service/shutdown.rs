@@ -36,6 +36,12 @@ impl Shutdown {
         })
     }
 
+    /// For a long wait that has changed nothing, and so can be repeated on another replica.
+    pub async fn unless_draining<T>(&self, wait: impl Future<Output = Result<T>>) -> Result<T> {
+        let stopped = || Err(Code::ShuttingDown.because("This replica is shutting down. Call again."));
+        self.draining.run_until_cancelled(wait).await.unwrap_or_else(stopped)
+    }
+
     pub async fn tasks_ended(&self) {
         self.tasks.close();
         self.tasks.wait().await;

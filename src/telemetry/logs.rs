@@ -12,6 +12,9 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormattedFields};
 use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
 
+/// The target of events that are logged at every level.
+pub const AUDIT: &str = "kafspan::audit";
+
 pub fn init(level: LevelFilter) {
     let lines = tracing_subscriber::fmt::layer()
         .fmt_fields(JsonFields::new())
@@ -26,7 +29,7 @@ pub fn init(level: LevelFilter) {
 fn is_logged(metadata: &Metadata, level: LevelFilter) -> bool {
     if ["kafspan", "librdkafka"].iter().any(|ours| metadata.target().starts_with(ours)) {
         // A warning needs its request's id at any level.
-        metadata.is_span() || *metadata.level() <= level
+        metadata.is_span() || metadata.target() == AUDIT || *metadata.level() <= level
     } else {
         *metadata.level() <= level.min(LevelFilter::WARN)
     }
@@ -66,8 +69,14 @@ impl Visit for Fields {
         self.put(field, format!("{value:?}"));
     }
 
+    /// A field named `undo.json` is embedded as `undo`, rather than quoted.
     fn record_str(&mut self, field: &Field, value: &str) {
-        self.put(field, value);
+        match field.name().strip_suffix(".json") {
+            Some(name) => {
+                drop(self.0.insert(name.to_owned(), serde_json::from_str(value).unwrap_or_default()))
+            }
+            None => self.put(field, value),
+        }
     }
 
     fn record_bool(&mut self, field: &Field, value: bool) {

@@ -1,15 +1,14 @@
 //! Java date patterns. A regular expression cuts the text into fields, as strictly as their widths demand,
 //! and each field is then read by its strftime directive.
 
-use std::{iter::Peekable, str::Chars};
+use std::iter::Peekable;
+use std::str::Chars;
 
 use jiff::fmt::strtime::BrokenDownTime;
 use regex::Regex;
 
-use super::{
-    invalid,
-    written::{Written, mismatch, offset},
-};
+use super::invalid;
+use super::written::{Written, mismatch, offset};
 use crate::domain::error::Result;
 
 #[derive(Clone, Debug)]

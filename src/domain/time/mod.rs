@@ -5,17 +5,14 @@ mod java;
 mod tests;
 mod written;
 
-use jiff::{
-    SignedDuration,
-    civil::{DateTime, date},
-    tz::{self, TimeZone},
-};
+use jiff::SignedDuration;
+use jiff::civil::{DateTime, date};
+use jiff::tz::{self, TimeZone};
 
-use self::{java::JavaPattern, written::Written};
-use super::{
-    duration::parse_signed,
-    error::{Code, Error, Result},
-};
+use self::java::JavaPattern;
+use self::written::Written;
+use super::duration::parse_signed;
+use super::error::{Code, Error, Result};
 
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 /// The last millisecond of the year 9999.

@@ -2,15 +2,11 @@
 
 use std::fmt::Display;
 
-use jiff::{
-    SignedDuration,
-    civil::DateTime,
-    fmt::{
-        strtime::BrokenDownTime,
-        temporal::{DateTimeParser, Pieces},
-    },
-    tz::{AmbiguousOffset, Offset, TimeZone},
-};
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::fmt::temporal::{DateTimeParser, Pieces};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 use super::{EPOCH, invalid, zone_named};
 use crate::domain::error::{Error, Result};

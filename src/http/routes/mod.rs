@@ -1,8 +1,10 @@
 //! Each route is registered together with its part of the OpenAPI document.
 
+mod groups;
 mod jobs;
 mod probes;
 mod records;
+mod reset;
 mod topics;
 
 use std::sync::Arc;
@@ -18,5 +20,7 @@ pub fn all() -> Routes {
         .merge(topics::routes())
         .merge(records::routes())
         .merge(jobs::routes())
+        .merge(groups::routes())
+        .merge(reset::routes())
         .merge(probes::routes())
 }

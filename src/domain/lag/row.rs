@@ -1,0 +1,134 @@
+//! How far a group is behind on one partition.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::Trend;
+use crate::domain::error::Error;
+use crate::domain::partition::TopicPartition;
+use crate::domain::topic::{Log, Stamped};
+
+/// What lies between a group's position and the end of a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unread {
+    /// The first record there, which may be one of an open transaction.
+    Record(Stamped),
+    /// At most markers, aborted records and compacted offsets.
+    Nothing,
+}
+
+/// The member to which a partition is assigned.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Owner {
+    pub client_id: String,
+    pub host: String,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct PartitionLag {
+    #[serde(flatten)]
+    pub at: TopicPartition,
+    /// The oldest offset that the log still has.
+    pub start: Option<i64>,
+    /// The next offset that the group will read.
+    pub committed: Option<i64>,
+    /// The high watermark.
+    pub end: Option<i64>,
+    /// Offsets from the commit to the end that the log still has. Null without a commit.
+    pub lag: Option<i64>,
+    /// Offsets that retention removed before the group read them.
+    pub expired: Option<i64>,
+    /// No record is left to read.
+    pub drained: bool,
+    /// The commit is past the end, so this is not the log that the group read.
+    pub ahead: bool,
+    /// The age of the first unread record; 0 when drained.
+    pub time_lag_ms: Option<i64>,
+    /// For how long the commit has been seen to stand still while records waited.
+    pub stalled_for_ms: Option<i64>,
+    pub owner: Option<Arc<Owner>>,
+    /// Why the partition could not be asked.
+    pub error: Option<Box<Error>>,
+    /// The offset of the first unread record. Where no probe looked, neither this nor `drained` is set.
+    #[serde(skip)]
+    pub first_unread: Option<i64>,
+    #[serde(skip)]
+    pub trend: Option<Trend>,
+}
+
+/// Where to look for the first unread record, unless the group is at or past the end.
+pub fn next_to_read(committed: Option<i64>, log: &Log) -> Option<i64> {
+    Some(committed.unwrap_or(log.start).max(log.start)).filter(|&next| next < log.end)
+}
+
+impl PartitionLag {
+    /// A commit at 2 on a log from 5 to 9 has lag 4, and 3 offsets have expired.
+    pub fn new(at: TopicPartition, committed: Option<i64>, log: &Log) -> Self {
+        let next = next_to_read(committed, log);
+        let ahead = committed.is_some_and(|offset| offset > log.end);
+        let drained = next.is_none() && !ahead;
+        Self {
+            start: Some(log.start),
+            end: Some(log.end),
+            lag: committed.map(|_| next.map_or(0, |next| log.end - next)),
+            expired: Some(committed.map_or(0, |offset| (log.start - offset).max(0))),
+            drained,
+            ahead,
+            time_lag_ms: drained.then_some(0),
+            ..Self::unknown(at, committed)
+        }
+    }
+
+    /// Adds what a probe found at [`next_to_read`].
+    pub fn learn(&mut self, unread: Unread, now_ms: i64) {
+        match unread {
+            // A record past the end came after the end was asked, and belongs to the next look-up.
+            Unread::Record(record) if Some(record.offset) < self.end => {
+                self.first_unread = Some(record.offset);
+                // Without a commit there is no telling where the group will start.
+                self.time_lag_ms = self.committed.and(record.timestamp).map(|stamp| (now_ms - stamp).max(0));
+            }
+            _ => (self.drained, self.time_lag_ms) = (true, Some(0)),
+        }
+    }
+
+    pub fn unknown(at: TopicPartition, committed: Option<i64>) -> Self {
+        Self {
+            at,
+            start: None,
+            committed,
+            end: None,
+            lag: None,
+            expired: None,
+            drained: false,
+            ahead: false,
+            time_lag_ms: None,
+            stalled_for_ms: None,
+            owner: None,
+            error: None,
+            first_unread: None,
+            trend: None,
+        }
+    }
+
+    pub fn failed(self, error: Error) -> Self {
+        Self { error: Some(Box::new(error)), ..self }
+    }
+
+    /// Whether a total over this row leaves something out.
+    pub fn is_partial(&self) -> bool {
+        self.error.is_some() || (self.committed.is_none() && !self.drained)
+    }
+
+    /// Whether the group is past all that a log held `earlier`, going by this later look-up.
+    /// Records that retention took in between were never read, so they do not count as drained.
+    pub fn has_drained(&self, earlier: &Log) -> bool {
+        let Some(next) = next_to_read(self.committed, earlier) else {
+            return self.error.is_none() && !self.ahead;
+        };
+        let is_later = self.first_unread >= Some(earlier.end);
+        self.start.is_some_and(|start| start <= next) && (self.drained || is_later)
+    }
+}

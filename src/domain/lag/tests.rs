@@ -1,0 +1,175 @@
+use std::time::Duration;
+
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+
+use super::*;
+use crate::domain::duration::DurationText;
+use crate::domain::error::Code;
+use crate::domain::group::GroupState;
+use crate::domain::partition::TopicPartition;
+use crate::domain::seeded;
+use crate::domain::topic::{Log, Stamped};
+
+const NOW: i64 = 1_000_000;
+
+/// A log whose offsets from `start` on each hold a record's stamp, or a gap.
+#[derive(Clone, Debug)]
+struct Model {
+    start: i64,
+    slots: Vec<Option<i64>>,
+    committed: Option<i64>,
+}
+
+impl Model {
+    fn log(&self) -> Log {
+        let end = self.start + self.slots.len() as i64;
+        Log::new(self.start, end, end)
+    }
+
+    fn unread(&self) -> impl Iterator<Item = Stamped> {
+        let records = (self.start..).zip(&self.slots).filter(|(_, stamp)| stamp.is_some());
+        let unread = records.filter(|(offset, _)| Some(*offset) >= self.committed);
+        unread.map(|(offset, &timestamp)| Stamped { offset, timestamp })
+    }
+
+    fn row(&self) -> PartitionLag {
+        let mut row = PartitionLag::new(TopicPartition::new("orders", 0), self.committed, &self.log());
+        if next_to_read(self.committed, &self.log()).is_some() {
+            row.learn(self.unread().next().map_or(Unread::Nothing, Unread::Record), NOW);
+        }
+        row
+    }
+}
+
+fn models() -> impl Strategy<Value = Model> {
+    (0..4_i64, vec(option::of(NOW - 9..NOW + 2), 0..6), option::weighted(0.85, 0..10_i64))
+        .prop_map(|(start, slots, committed)| Model { start, slots, committed })
+}
+
+fn group(partitions: Vec<PartitionLag>) -> GroupLag {
+    let summary = GroupSummary::new("billing".into(), GroupState::Empty, Some(0), &partitions);
+    GroupLag { summary, partitions }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn a_row_tells_what_the_log_holds(model in models()) {
+        let (row, end) = (model.row(), model.log().end);
+        prop_assert_eq!(row.drained, model.unread().count() == 0 && model.committed <= Some(end));
+        prop_assert_eq!(row.lag.is_some(), model.committed.is_some());
+        prop_assert!(row.time_lag_ms.is_none_or(|age| age >= 0));
+        if let (Some(committed), Some(lag), Some(expired)) = (model.committed, row.lag, row.expired) {
+            prop_assert!(lag >= model.unread().count() as i64 && lag <= model.slots.len() as i64);
+            prop_assert_eq!(lag + expired, (end - committed).max(0));
+        }
+    }
+
+    #[test]
+    fn a_gate_opens_exactly_when_nothing_is_in_doubt(models in vec(models(), 0..3), most in 0..6_i64) {
+        let sound = !models.is_empty() && models.iter().all(|model| match model.committed {
+            Some(offset) => (model.start..=model.log().end).contains(&offset),
+            None => model.unread().count() == 0,
+        });
+        let behind = || models.iter().filter_map(|model| Some((model, model.unread().next()?)));
+        let lag = group(models.iter().map(Model::row).collect());
+
+        let offsets: i64 = behind().map(|(model, _)| model.log().end - model.committed.unwrap_or(0)).sum();
+        let gates = Gates { max_lag: Some(most as u64), max_time_lag: None };
+        prop_assert_eq!(gates.check(&lag).is_ok(), sound && offsets <= most);
+
+        let young = behind().all(|(_, first)| first.timestamp >= Some(NOW - most));
+        let gates = Gates { max_lag: None, max_time_lag: Some(DurationText(Duration::from_millis(most as u64))) };
+        prop_assert_eq!(gates.check(&lag).is_ok(), sound && young);
+    }
+
+    #[test]
+    fn a_wait_is_for_the_records_that_were_there(earlier in models(), added in vec(option::of(Just(NOW)), 0..4)) {
+        let later = Model { slots: [earlier.slots.clone(), added].concat(), ..earlier.clone() };
+        let done = earlier.unread().count() == 0 && later.committed <= Some(later.log().end);
+        prop_assert_eq!(later.row().has_drained(&earlier.log()), done);
+    }
+}
+
+fn plain(partition: i32, committed: i64, end: i64) -> PartitionLag {
+    let log = Model { start: 0, slots: vec![Some(NOW); end as usize], committed: Some(committed) };
+    PartitionLag { at: TopicPartition::new("orders", partition), ..log.row() }
+}
+
+#[test]
+fn records_that_expire_during_a_wait_were_not_drained() {
+    let emptied = Model { start: 5, slots: vec![], committed: Some(2) }.row();
+    assert!(emptied.drained);
+    assert!(!emptied.has_drained(&Log::new(0, 5, 5)));
+}
+
+#[test]
+fn a_partition_that_cannot_be_asked_closes_the_gate_as_unavailable() {
+    let failed = PartitionLag::unknown(TopicPartition::new("orders", 1), Some(3));
+    let lag = group(vec![plain(0, 2, 5), failed.failed(Code::KafkaTimeout.because("No answer."))]);
+    assert_eq!((lag.summary.lag, lag.summary.partial), (Some(3), true));
+    let gates = Gates { max_lag: Some(100), max_time_lag: None };
+    assert_eq!(gates.check(&lag).unwrap_err().code, Code::KafkaUnavailable);
+}
+
+#[test]
+fn a_skipped_probe_makes_the_time_lag_unknown_rather_than_low() {
+    let skipped = PartitionLag::new(TopicPartition::new("orders", 1), Some(1), &Log::new(0, 5, 5));
+    let summary = group(vec![plain(0, 2, 5), skipped]).summary;
+    assert_eq!((summary.lag, summary.time_lag_ms, summary.partial), (Some(7), None, false));
+}
+
+/// The summary after look-ups at the given seconds, each of some partitions' commit and end.
+fn after(look_ups: &[(u64, &[(i64, i64)])]) -> GroupSummary {
+    let mut history = History::default();
+    let mut rows = Vec::new();
+    for (second, partitions) in look_ups {
+        rows = (0..)
+            .zip(*partitions)
+            .map(|(partition, &(committed, end))| plain(partition, committed, end))
+            .collect();
+        history.observe(&"billing".into(), &mut rows, Duration::from_secs(*second));
+    }
+    group(rows).summary
+}
+
+#[test]
+fn the_status_follows_the_rates() {
+    let catching_up = after(&[(0, &[(0, 1000)]), (10, &[(300, 1100)])]);
+    assert_eq!((catching_up.status, catching_up.catch_up_ms), (Status::CatchingUp, Some(40_000)));
+    assert_eq!(after(&[(0, &[(0, 1000)]), (10, &[(100, 1300)])]).status, Status::FallingBehind);
+    assert_eq!(after(&[(0, &[(0, 50)]), (10, &[(1000, 1090)])]).status, Status::Steady);
+    let recovered = after(&[(0, &[(0, 9)]), (60, &[(1, 9000)]), (120, &[(5000, 9100)])]);
+    assert_eq!(recovered.status, Status::CatchingUp);
+}
+
+#[test]
+fn the_status_is_unknown_without_a_usable_past() {
+    assert_eq!(after(&[(0, &[(0, 9)])]).status, Status::Unknown);
+    assert_eq!(after(&[(0, &[(0, 9)]), (9, &[(5, 9)])]).status, Status::Unknown);
+    assert_eq!(after(&[(0, &[(0, 9)]), (3600, &[(5, 9)])]).status, Status::Unknown);
+    assert_eq!(after(&[(0, &[(5, 9)]), (20, &[(0, 9)])]).status, Status::Unknown, "a reset");
+    assert_eq!(after(&[(0, &[])]).status, Status::Unknown);
+}
+
+#[test]
+fn one_stuck_partition_stalls_the_group() {
+    let summary =
+        after(&[(0, &[(0, 900), (3, 4)]), (20, &[(400, 900), (3, 4)]), (31, &[(800, 900), (3, 4)])]);
+    assert_eq!((summary.status, summary.stalled_for_ms), (Status::Stalled, Some(31_000)));
+}
+
+#[test]
+fn an_idle_topic_is_not_stalled_even_when_a_record_arrives() {
+    assert_eq!(after(&[(0, &[(4, 4)]), (600, &[(4, 4)])]).status, Status::Drained);
+    assert_eq!(after(&[(0, &[(4, 4)]), (600, &[(4, 5)])]).stalled_for_ms, Some(0));
+}
+
+#[test]
+fn a_late_sweep_does_not_erase_the_past() {
+    let summary = after(&[(0, &[(0, 100)]), (20, &[(60, 100)]), (19, &[(55, 100)]), (21, &[(63, 100)])]);
+    assert_eq!(summary.status, Status::CatchingUp);
+}

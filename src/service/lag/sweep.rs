@@ -1,0 +1,130 @@
+//! All groups at once, for the list of groups and for `/metrics`.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+use regex::Regex;
+use tokio::sync::Mutex;
+
+use super::monitor::{Monitor, Standing};
+use crate::config::MetricsSettings;
+use crate::domain::error::{Code, Result};
+use crate::domain::group::{GroupListing, GroupState};
+use crate::domain::lag::{Sweep, SweptGroup};
+use crate::service::now_ms;
+
+/// Scrapes share a sweep while it runs, and until this long after it began.
+const SCRAPE_SHARING: Duration = Duration::from_secs(10);
+const GROUPS_AT_ONCE: usize = 256;
+
+/// The last sweep of one kind. Whoever holds the lock may take the next.
+#[derive(Default)]
+pub(super) struct SharedSweep(Arc<Mutex<Option<Taken>>>);
+
+struct Taken {
+    began: Instant,
+    ended: Instant,
+    sweep: Result<Arc<Sweep>>,
+}
+
+impl SharedSweep {
+    async fn get(
+        &self,
+        will_do: impl FnOnce(&Taken) -> bool,
+        take: impl Future<Output = Result<Sweep>> + Send + 'static,
+    ) -> Result<Arc<Sweep>> {
+        let arrived = Instant::now();
+        let mut last = self.0.clone().lock_owned().await;
+        // A failure serves only those who waited for it, who would otherwise each wait for one more.
+        let is_usable =
+            |taken: &&Taken| if taken.sweep.is_ok() { will_do(taken) } else { taken.ended >= arrived };
+        if let Some(taken) = last.as_ref().filter(is_usable) {
+            return taken.sweep.clone();
+        }
+        // On a task of its own, so that a scraper that gives up finds it done the next time.
+        let taking = tokio::spawn(async move {
+            *last = None;
+            let began = Instant::now();
+            let sweep = take.await.map(Arc::new);
+            last.insert(Taken { began, ended: Instant::now(), sweep }).sweep.clone()
+        });
+        taking.await.unwrap_or_else(|panic| Err(Code::Internal.because(panic.to_string())))
+    }
+}
+
+impl Monitor {
+    /// Every group, as of `max_age` ago at the earliest.
+    pub async fn all_groups(self: &Arc<Self>, max_age: Duration, most_probes: usize) -> Result<Arc<Sweep>> {
+        let (monitor, arrived) = (self.clone(), Instant::now());
+        let take = async move { monitor.sweep(|_| true, |_| true, Vec::new(), most_probes).await };
+        self.listing.get(|taken| arrived.saturating_duration_since(taken.began) <= max_age, take).await
+    }
+
+    /// The groups that `settings` let through, and likewise the topics, whether or not a group reads them.
+    pub async fn scrape(self: &Arc<Self>, settings: &MetricsSettings) -> Result<Arc<Sweep>> {
+        let (monitor, settings, arrived) = (self.clone(), settings.clone(), Instant::now());
+        let take = async move {
+            let group = |name: &str| passes(name, &settings.include_groups, &settings.exclude_groups);
+            let topic = |name: &str| passes(name, &settings.include_topics, &settings.exclude_topics);
+            let (brokers, topics) = tokio::try_join!(monitor.cluster.brokers(), monitor.cluster.topics())?;
+            let topics = topics.into_iter().map(|summary| summary.topic).filter(|name| topic(name)).collect();
+            Ok(Sweep { brokers, ..monitor.sweep(group, topic, topics, settings.max_probes).await? })
+        };
+        self.scraping.get(|taken| arrived < taken.ended.max(taken.began + SCRAPE_SHARING), take).await
+    }
+
+    async fn sweep(
+        &self,
+        wants_group: impl Fn(&str) -> bool,
+        wants_topic: impl Fn(&str) -> bool,
+        mut topics: Vec<Arc<str>>,
+        most_probes: usize,
+    ) -> Result<Sweep> {
+        let taken_ms = now_ms();
+        let (mut listed, gap) = self.cluster.list_groups().await?;
+        listed.retain(|group| wants_group(&group.name));
+        let asked = stream::iter(listed).map(|group| self.ask_about(group, &wants_topic));
+        let (standings, mut groups): (Vec<_>, Vec<_>) = asked.buffered(GROUPS_AT_ONCE).unzip().await;
+
+        topics.extend(standings.iter().flat_map(|standing| &standing.topics).cloned());
+        let logs = self.logs(topics).await?;
+        let (rows, probes_skipped) = self.rows(&standings, &logs, most_probes).await;
+        groups.iter_mut().zip(rows).for_each(|(group, rows)| group.rows = rows);
+        let topics = logs.into_values().flatten().collect();
+        Ok(Sweep { taken_ms, brokers: Vec::new(), topics, groups, probes_skipped, gap })
+    }
+
+    async fn ask_about(
+        &self,
+        listing: GroupListing,
+        wants_topic: impl Fn(&str) -> bool,
+    ) -> (Standing, SweptGroup) {
+        let (name, asked) = (Arc::<str>::from(listing.name), self.clock());
+        let describe = async {
+            match listing.state {
+                GroupState::Empty | GroupState::Dead => Ok(None),
+                _ => self.cluster.describe_group(&name).await,
+            }
+        };
+        let (description, commits) = tokio::join!(describe, self.cluster.commits(&name, None));
+        let group = SweptGroup {
+            name: name.clone(),
+            state: listing.state,
+            members: description
+                .as_ref()
+                .ok()
+                .map(|group| group.as_ref().map_or(0, |group| group.members.len())),
+            rows: Vec::new(),
+            error: commits.as_ref().err().or(description.as_ref().err()).cloned(),
+        };
+        // Without its commits, an assigned partition would seem to have none.
+        let description = description.ok().flatten().filter(|_| commits.is_ok());
+        (Standing::new(name, description, commits.unwrap_or_default(), asked, wants_topic), group)
+    }
+}
+
+fn passes(name: &str, include: &Option<Regex>, exclude: &Option<Regex>) -> bool {
+    let matches = |pattern: &Regex| pattern.is_match(name);
+    include.as_ref().is_none_or(matches) && !exclude.as_ref().is_some_and(matches)
+}

@@ -1,0 +1,228 @@
+//! All that is looked up and checked before a reset writes anything.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::Reset;
+use crate::auth::{Caller, Right};
+use crate::domain::error::{Code, Error, Result};
+use crate::domain::group::Group;
+use crate::domain::lag::{Unread, next_to_read};
+use crate::domain::partition::{Commit, Isolation, PerPartition, TopicPartition};
+use crate::domain::position::Position;
+use crate::domain::reset::{Aim, Move, Order, Plan, Scope, Target};
+use crate::domain::time::rfc3339;
+use crate::domain::topic::{Log, Topic};
+use crate::service::lag::{Monitor, Spot};
+use crate::service::names::{no_such_group, with_near_groups, with_near_topics};
+use crate::service::resolve::{Resolved, resolve};
+
+/// The group, and the partitions that the reset is about.
+pub(super) struct Survey<'a> {
+    reset: &'a Reset,
+    description: Option<Group>,
+    commits: PerPartition<Commit>,
+    topics: BTreeMap<Arc<str>, Arc<Topic>>,
+    partitions: BTreeSet<TopicPartition>,
+}
+
+pub(super) struct Findings {
+    pub plan: Plan,
+    /// The group does not exist yet.
+    pub is_new: bool,
+    pub active: Option<Error>,
+    pub would_skip: Option<Error>,
+}
+
+#[derive(Serialize)]
+struct Changed<'a> {
+    #[serde(flatten)]
+    at: &'a TopicPartition,
+    expected: Option<i64>,
+    committed: Option<i64>,
+}
+
+/// Checks the right to every name in the request, before Kafka is asked whether it exists.
+pub(super) fn authorise(caller: &Caller, group: &str, order: &Order) -> Result<()> {
+    [group]
+        .into_iter()
+        .chain(order.source())
+        .try_for_each(|group| caller.require_group(Right::Reset, group))?;
+    let named = order.scope.topics().chain(order.expect.keys().map(|at| &at.topic));
+    named.into_iter().try_for_each(|topic| caller.require_topic(Right::Reset, topic))?;
+    if order.execute { caller.require_writable() } else { Ok(()) }
+}
+
+impl<'a> Survey<'a> {
+    pub async fn begin(reset: &'a Reset) -> Result<Self> {
+        let Reset { cluster, caller, group, order, .. } = reset;
+        // Members first: one that left between the two look-ups could otherwise have committed unseen.
+        let standing =
+            async { Ok((cluster.describe_group(group).await?, cluster.commits(group, None).await?)) };
+        let ((description, commits), topics) =
+            tokio::try_join!(standing, describe(reset, order.scope.topics()))?;
+        let mut survey = Self { reset, description, commits, topics, partitions: BTreeSet::new() };
+        if survey.is_new() && !order.create {
+            let mend = "Check its name, or set `\"create\":true` to make it.";
+            return Err(no_such_group(cluster, caller, group, mend).await);
+        }
+        match &order.scope {
+            Scope::Topics(chosen) => {
+                for (name, selection) in chosen {
+                    let topic = &survey.topics[name];
+                    survey.partitions.extend(match selection {
+                        Some(selection) => {
+                            selection.of(topic)?.into_iter().map(|it| topic.partition(it)).collect()
+                        }
+                        None => topic.all_partitions(),
+                    });
+                }
+            }
+            Scope::Committed => {
+                survey.partitions = survey.committed_partitions().await?;
+                survey.topics = describe(reset, survey.partitions.iter().map(|at| &at.topic)).await?;
+            }
+        }
+        if let Target::Position(Position::Offsets(offsets)) = &order.target {
+            let numbers: BTreeSet<_> = survey.partitions.iter().map(|at| at.partition).collect();
+            if let Some(stray) = offsets.keys().find(|partition| !numbers.contains(partition)) {
+                return Err(Code::PartitionNotFound.because(format!(
+                    "`to` names partition {stray}, which is not among those to reset. Leave it out."
+                )));
+            }
+            survey.partitions.retain(|at| offsets.contains_key(&at.partition));
+        }
+        Ok(survey)
+    }
+
+    pub fn members(&self) -> usize {
+        self.description.as_ref().map_or(0, |group| group.members.len())
+    }
+
+    fn is_new(&self) -> bool {
+        self.description.is_none() && self.commits.is_empty()
+    }
+
+    /// A group without commits of its own takes the partitions of the group that it copies.
+    async fn committed_partitions(&self) -> Result<BTreeSet<TopicPartition>> {
+        let Reset { cluster, caller, group, order, .. } = self.reset;
+        let partitions: BTreeSet<_> = match order.source().filter(|_| self.commits.is_empty()) {
+            Some(source) => match cluster.commits(source, None).await? {
+                commits if commits.is_empty() => return Err(self.nothing_to_copy(source).await),
+                commits => commits.into_keys().collect(),
+            },
+            None => self.commits.keys().cloned().collect(),
+        };
+        if partitions.is_empty() {
+            return Err(Code::Uncommitted.because(format!(
+                "The group `{group}` has no commits, so `all_topics` names nothing. List `topics`."
+            )));
+        }
+        if !partitions.iter().all(|at| caller.may_topic(Right::Reset, &at.topic)) {
+            return Err(Code::Forbidden.because(format!(
+                "`all_topics` takes in a topic that `{}` may not reset. List `topics` instead.",
+                caller.name()
+            )));
+        }
+        Ok(partitions)
+    }
+
+    pub async fn finish(self, monitor: &Monitor) -> Result<Findings> {
+        let Reset { cluster, group, order, .. } = self.reset;
+        let active = (self.members() > 0).then(|| {
+            let detail = format!(
+                "The group `{group}` has members, so Kafka would refuse the reset. Stop its consumers; \
+                 `wait_for_empty` waits for them to leave."
+            );
+            Code::GroupActive.because(detail).with("members", self.members())
+        });
+        // Members' commits move all the time, so that they are there is the news.
+        if active.is_none() {
+            self.check_expected()?;
+        }
+        let position = if let Target::Position(position) = &order.target { Some(position) } else { None };
+        let topics: Vec<_> = self.topics.values().cloned().collect();
+        let partitions: Vec<_> = self.partitions.iter().cloned().collect();
+        let Resolved { logs, positions } =
+            resolve(cluster, &topics, &partitions, position.as_slice(), Isolation::ReadUncommitted).await?;
+        if let Some(source) = order.source().filter(|_| positions[0].commits.is_empty()) {
+            return Err(self.nothing_to_copy(source).await);
+        }
+        let step = |(at, &log): (&TopicPartition, &Log)| {
+            let aim = match &order.target {
+                Target::Position(_) => Aim::Place(positions[0].places[at], positions[0].commits.get(at)),
+                Target::Current => Aim::Current,
+                Target::Shift(count) => Aim::Shift(*count),
+                Target::Offsets(entries) => Aim::Entry(&entries[at]),
+            };
+            Move::new(at.clone(), self.commits.get(at).cloned(), log, aim, order.direction)
+        };
+        let plan = Plan::new(logs.iter().map(step).collect::<Result<_>>()?);
+        let would_skip = self.would_skip(&plan, &logs, monitor).await;
+        Ok(Findings { plan, is_new: self.is_new(), active, would_skip })
+    }
+
+    fn check_expected(&self) -> Result<()> {
+        let mut changed = Vec::new();
+        for (at, entry) in &self.reset.order.expect {
+            let (expected, committed) = (entry.offset, self.commits.get(at).map(|commit| commit.offset));
+            changed.extend((committed != expected).then_some(Changed { at, expected, committed }));
+        }
+        let Some(Changed { at, expected, committed }) = changed.first() else { return Ok(()) };
+        let detail = format!(
+            "The commit on {at} is {}, where `expect` has {}. Plan the reset again, or leave out `expect`.",
+            json!(committed),
+            json!(expected),
+        );
+        Err(Code::OffsetsChanged.because(detail).with("partitions", changed))
+    }
+
+    /// Passing over markers alone skips nothing. Where a probe fails, there may be a record.
+    async fn would_skip(&self, plan: &Plan, logs: &PerPartition<Log>, monitor: &Monitor) -> Option<Error> {
+        let time = self.reset.order.time().filter(|_| self.reset.order.direction.is_none())?;
+        let forward = plan.partitions.iter().filter(|step| step.skips > 0).filter_map(|step| {
+            let (log, topic) = (logs[&step.at], &self.topics[&step.at.topic]);
+            let from = next_to_read(Some(step.before.as_ref()?.offset), &log)?;
+            Some((step, Spot { topic, partition: step.at.partition, from, log, lag: None }))
+        });
+        let (steps, spots): (Vec<_>, Vec<_>) = forward.unzip();
+        let found = monitor.unread.find(&spots, usize::MAX).await;
+        let (step, _) = steps.into_iter().zip(found).find(|(step, unread)| match unread {
+            Some(Ok(Unread::Nothing)) => false,
+            Some(Ok(Unread::Record(record))) => {
+                step.after.as_ref().is_some_and(|after| record.offset < after.offset)
+            }
+            _ => true,
+        })?;
+        Some(Code::WouldSkip.because(format!(
+            "{} lies ahead of the group on {}, so the reset would skip unread records ({} offsets in all). Check \
+             the time and its zone. Then set `direction`: `back` leaves such partitions alone, `any` skips.",
+            rfc3339(time),
+            step.at,
+            plan.skips
+        )))
+    }
+
+    async fn nothing_to_copy(&self, source: &str) -> Error {
+        let detail = format!("The group `{source}` has no commits to copy on these topics. Check its name.");
+        with_near_groups(Code::GroupNotFound.because(detail), &self.reset.cluster, &self.reset.caller, source)
+            .await
+    }
+}
+
+async fn describe(
+    reset: &Reset,
+    names: impl Iterator<Item = &Arc<str>>,
+) -> Result<BTreeMap<Arc<str>, Arc<Topic>>> {
+    let mut topics = BTreeMap::new();
+    for (name, topic) in reset.cluster.describe_topics(names.cloned().collect::<BTreeSet<_>>()).await? {
+        match topic {
+            Ok(topic) => topics.insert(name, topic),
+            Err(error) => return Err(with_near_topics(error, &reset.cluster, &reset.caller, &name).await),
+        };
+    }
+    Ok(topics)
+}
