@@ -52,12 +52,14 @@ pub enum Protocol {
 }
 
 impl Group {
-    /// The protocol that a newcomer must speak to join the present members.
+    /// The protocol for a newcomer to speak. Kafka does not tell a classic group's while it rebalances.
     pub fn protocol(&self) -> Option<Protocol> {
-        (!self.members.is_empty()).then_some(match (self.new_protocol, self.assignor.as_str()) {
-            (true, _) => Protocol::Consumer,
-            (false, "cooperative-sticky") => Protocol::Cooperative,
-            (false, _) => Protocol::Eager,
-        })
+        match (self.new_protocol, self.assignor.as_str()) {
+            _ if self.members.is_empty() => Some(Protocol::Eager),
+            (true, _) => Some(Protocol::Consumer),
+            (false, "") => None,
+            (false, "cooperative-sticky") => Some(Protocol::Cooperative),
+            (false, _) => Some(Protocol::Eager),
+        }
     }
 }

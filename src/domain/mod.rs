@@ -8,6 +8,7 @@ pub mod format;
 pub mod group;
 pub mod job;
 pub mod lag;
+pub mod ledger;
 pub mod near;
 pub mod partition;
 pub mod place;

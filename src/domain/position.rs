@@ -28,6 +28,11 @@ pub enum Position {
 }
 
 impl Position {
+    /// The instant that a time names, for answers to echo.
+    pub fn instant(&self) -> Option<String> {
+        if let Self::Time(time) = self { Some(rfc3339(*time)) } else { None }
+    }
+
     pub fn parse(text: &str, times: &TimeContext) -> Result<Self> {
         let word = text.trim();
         if word.eq_ignore_ascii_case("earliest") {

@@ -29,6 +29,7 @@ const ALWAYS: &[Code] =
     info(title = "kafspan"),
     components(schemas(
         Problem,
+        crate::encode::RecordLine,
         crate::domain::format::Format,
         crate::domain::format::Partitioner,
         crate::domain::duration::DurationText,

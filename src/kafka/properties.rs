@@ -27,6 +27,9 @@ pub const PROTECTED_PROPERTIES: &[&str] = &[
     "transactional.id",
 ];
 
+/// librdkafka's own default.
+const DEFAULT_SESSION_MS: u32 = 45_000;
+
 type Pairs<'a> = &'a [(&'a str, &'a str)];
 
 const COMMON: Pairs = &[
@@ -63,6 +66,13 @@ fn layered(user: &Properties, defaults: &[Pairs], fixed: &[Pairs]) -> Properties
     properties.extend(user.clone().into_iter().filter(|(name, _)| unprotected(name)));
     properties.extend(owned(fixed));
     properties.insert("allow.auto.create.topics".into(), "false".into());
+    // The library refuses a session longer than the poll limit, even on a client that joins no group.
+    if let Some(poll_limit) = user.get("max.poll.interval.ms")
+        && poll_limit.expose_secret().parse::<u32>().is_ok_and(|limit| limit < DEFAULT_SESSION_MS)
+        && !user.contains_key("session.timeout.ms")
+    {
+        properties.insert("session.timeout.ms".into(), poll_limit.clone());
+    }
     properties
 }
 
@@ -125,12 +135,6 @@ pub fn member(user: &Properties, group: &str, protocol: Protocol) -> Properties 
         for (name, _) in classic_timing {
             properties.remove(*name);
         }
-    } else if let Some(poll_limit) = user.get("max.poll.interval.ms")
-        && poll_limit.expose_secret().parse::<u32>().is_ok_and(|limit| limit < 10_000)
-        && !user.contains_key("session.timeout.ms")
-    {
-        // The library refuses a session longer than the poll limit.
-        properties.insert("session.timeout.ms".into(), poll_limit.clone());
     }
     properties
 }

@@ -1,6 +1,7 @@
 //! One file per use case. Each takes a caller, and checks its rights before it asks Kafka anything.
 
 mod commit;
+pub mod consume;
 pub mod jobs;
 pub mod lag;
 mod metrics;

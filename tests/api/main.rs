@@ -4,6 +4,7 @@
 mod support;
 
 mod broker_faults;
+mod consume;
 mod data_loss;
 mod errors;
 mod harness;
@@ -13,4 +14,5 @@ mod paging;
 mod positions;
 mod reference_group;
 mod serving;
+mod state_topic;
 mod topics;

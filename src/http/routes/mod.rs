@@ -1,5 +1,6 @@
 //! Each route is registered together with its part of the OpenAPI document.
 
+mod consume;
 mod groups;
 mod jobs;
 mod probes;
@@ -22,5 +23,6 @@ pub fn all() -> Routes {
         .merge(jobs::routes())
         .merge(groups::routes())
         .merge(reset::routes())
+        .merge(consume::routes())
         .merge(probes::routes())
 }

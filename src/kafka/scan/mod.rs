@@ -128,11 +128,6 @@ impl Scan {
         self.lanes.iter().all(|lane| lane.cursor.is_done())
     }
 
-    /// Whether every record that can be read now has been.
-    pub fn is_caught_up(&self) -> bool {
-        self.lanes.iter().all(|lane| lane.at_log_end || lane.cursor.is_done())
-    }
-
     /// Whether a fetch has been answered, which shows that Kafka allows reading.
     pub fn heard_anything(&self) -> bool {
         self.heard_anything

@@ -1,5 +1,7 @@
 //! A job while its stream runs on this replica.
 
+use std::time::{Duration, Instant};
+
 use tokio_util::sync::CancellationToken;
 
 use super::stored::{Entry, StoredJob};
@@ -9,11 +11,14 @@ use crate::domain::error::{Code, Result};
 use crate::domain::job::{Job, JobState};
 use crate::service::now_ms;
 
+const PUBLISH_INTERVAL: Duration = Duration::from_millis(100);
+
 /// The stream's own copy of its job. Dropping it without `end` fails the job.
 pub struct RunningJob {
     pub stored: StoredJob,
     pub cancelled: CancellationToken,
     jobs: Jobs,
+    published: Instant,
     ended: bool,
 }
 
@@ -28,7 +33,7 @@ impl Jobs {
             .live
             .insert(stored.job.id.clone(), Live { cancel: cancelled.clone(), acknowledge, announced: false });
         table.put(stored.clone());
-        Ok(RunningJob { stored, cancelled, jobs: self.clone(), ended: false })
+        Ok(RunningJob { stored, cancelled, jobs: self.clone(), published: Instant::now(), ended: false })
     }
 
     pub fn require_idle(&self, id: &str) -> Result<()> {
@@ -47,8 +52,13 @@ fn require_idle(table: &Table, id: &str) -> Result<()> {
 }
 
 impl RunningJob {
+    pub fn is_due_to_publish(&self) -> bool {
+        self.published.elapsed() >= PUBLISH_INTERVAL
+    }
+
     /// Shows the stream's progress on this replica.
     pub fn publish(&mut self) {
+        self.published = Instant::now();
         let mut table = self.jobs.table();
         self.stored.touched =
             table.get(&self.stored.job.id).map_or(self.stored.touched, |stored| stored.touched);

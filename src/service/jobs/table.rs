@@ -8,6 +8,7 @@ use super::Acknowledge;
 use super::stored::{JobKind, StoredJob, Subject};
 use crate::domain::error::Code;
 use crate::domain::job::JobState;
+use crate::service::now_ms;
 
 const LIFE_MS: i64 = 24 * 60 * 60 * 1000;
 /// A job weighs this plus its partitions, so each shelf holds 10,000 narrow jobs or 400 of 1,000 partitions.
@@ -77,11 +78,11 @@ impl Table {
     pub fn put(&mut self, stored: StoredJob) {
         self.take(&stored.job.id);
         self.to_delete.remove(&(Subject::Job, stored.job.id.clone()));
-        let (shelf, now) = (&mut self.shelves[shelf_of(&stored)], stored.touched);
+        let shelf = &mut self.shelves[shelf_of(&stored)];
         shelf.oldest_first.insert((stored.touched, stored.job.id.clone()));
         shelf.weight += weight_of(&stored);
         self.jobs.insert(stored.job.id.clone(), stored);
-        self.forget_old(now.min(crate::service::now_ms()));
+        self.forget_old(now_ms());
     }
 
     pub fn cancel(&mut self, id: &str) {
@@ -155,19 +156,21 @@ mod tests {
     #[test]
     fn one_call_reads_push_out_their_own_oldest_but_no_posted_job() {
         let mut table = Table::default();
-        table.put(job(0, JobKind::Posted, 0));
-        (1..20_000).for_each(|id| table.put(job(id, JobKind::OneCall, id as i64)));
+        let now = now_ms();
+        table.put(job(0, JobKind::Posted, now));
+        (1..20_000).for_each(|id| table.put(job(id, JobKind::OneCall, now + id as i64)));
         assert!(table.get("0").is_some() && table.get("1").is_none() && table.get("10000").is_some());
     }
 
     #[test]
     fn a_day_old_job_is_forgotten_with_its_cancellation() {
         let mut table = Table::default();
-        table.put(job(0, JobKind::Posted, 0));
+        let now = now_ms();
+        table.put(job(0, JobKind::Posted, now));
         table.cancel("0");
-        table.forget_old(LIFE_MS);
+        table.forget_old(now + LIFE_MS);
         assert!(table.get("0").is_some());
-        table.forget_old(LIFE_MS + 1);
+        table.forget_old(now + LIFE_MS + 1);
         assert!(table.get("0").is_none());
         assert_eq!(table.to_delete, [(Subject::Job, "0".into()), (Subject::Cancel, "0".into())].into());
     }

@@ -10,7 +10,7 @@ use crate::domain::place::{Note, Place};
 use crate::domain::position::{Position, PositionText};
 use crate::domain::range::Ranges;
 use crate::domain::read_options::ReadOptions;
-use crate::domain::time::{TimeContext, rfc3339};
+use crate::domain::time::TimeContext;
 use crate::domain::topic::Topic;
 use crate::kafka::Cluster;
 use crate::service::jobs::new_job;
@@ -124,14 +124,12 @@ impl Bounds {
             ranges.add(at, log, places[0], &places[1..], rules)?;
         }
         let Ranges { ranges, lost, notes } = ranges.checked(&topic.name, rules)?;
-        let instant = |position: &Position| {
-            if let Position::Time(time) = position { Some(rfc3339(*time)) } else { None }
-        };
+
         let job = Job {
             topic: topic.name.clone(),
             topic_id: topic.id.clone(),
-            from_time: instant(&self.from),
-            to_time: self.ends.first().and_then(instant),
+            from_time: self.from.instant(),
+            to_time: self.ends.first().and_then(Position::instant),
             partitions: ranges,
             lost,
             ..new_job(cluster, options.name.clone())?

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -20,8 +20,6 @@ use crate::service::stream::{Interrupts, LineStream, News, Output, Pump, Watch};
 use crate::service::{Service, StreamSlot};
 
 const POLL: Duration = Duration::from_millis(100);
-/// How often the job shows how far the stream has got.
-const PUBLISH_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Read {
     pub cluster: Arc<Cluster>,
@@ -44,12 +42,9 @@ impl Service {
         // A follower would never finish within the time that shutdown gives the others.
         let shutdown = if options.follows() { &self.shutdown.draining } else { &self.shutdown.drained };
         let interrupts = Interrupts { cancelled: running.cancelled.clone(), shutdown: shutdown.clone() };
-        let (mut output, opened) = Output::new(&job.id, notes, interrupts);
-        if options.has_events() {
-            output.event("plan", job);
-        }
+        let (output, opened) = Output::new(&job.id, notes, interrupts);
         let mut pump =
-            Pump::new(output, pipeline, options.counts_only(), options.has_events(), &self.counters);
+            Pump::new(output, pipeline, options.counts_only(), options.has_events(), job, &self.counters);
         if options.follows() {
             running.announce().await?;
         }
@@ -131,7 +126,6 @@ impl<'a> Reading<'a> {
         // The topic of a posted job may have grown since.
         self.add_new_partitions(&mut running.stored.job)?;
         let (limit, follows) = (self.options.limit.unwrap_or(u64::MAX), self.options.follows());
-        let mut published = Instant::now();
         loop {
             if !follows && self.scan.is_done() {
                 // The rest of a read may well lack a field that its start had.
@@ -143,10 +137,9 @@ impl<'a> Reading<'a> {
             }
             pump.settle(&mut self.scan, follows)?;
             self.take_news(&mut running.stored.job)?;
-            if published.elapsed() >= PUBLISH_INTERVAL {
+            if running.is_due_to_publish() {
                 self.note_progress(pump, &mut running.stored.job);
                 running.publish();
-                published = Instant::now();
             }
             self.scan.poll(pump.output.patience(POLL), |_, record| {
                 pump.take(record)?;

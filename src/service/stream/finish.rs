@@ -20,6 +20,11 @@ impl Service {
         summary: Option<fn(&Job) -> Value>,
     ) {
         let mut output = pump.output;
+        if let Err(error) = &outcome {
+            // A stalled caller can put off the rest of this for minutes.
+            (running.stored.job.state, running.stored.job.error) = (JobState::Failed, Some(error.clone()));
+            running.publish();
+        }
         output.drained().await;
         let broken = output.caller_left();
         let outcome = if broken { Err(caller_left()) } else { outcome };

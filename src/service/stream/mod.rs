@@ -40,12 +40,16 @@ pub struct Pump {
 
 impl Pump {
     pub fn new(
-        output: Output,
+        mut output: Output,
         pipeline: Pipeline,
         counts_only: bool,
         events: bool,
+        job: &Job,
         counters: &Counters,
     ) -> Self {
+        if events {
+            output.event("plan", job);
+        }
         let progress_due = events.then(|| Instant::now() + PROGRESS_INTERVAL);
         let (traffic, counted) = (counters.traffic(), (0, 0));
         Self {
@@ -94,6 +98,12 @@ impl Pump {
             self.output.send_within(Duration::MAX);
         }
         self.output.check()
+    }
+
+    /// Sends every line written so far. Returns false if the caller has stalled, or the stream is to stop.
+    pub fn send_all(&mut self) -> bool {
+        self.output.open_if(true);
+        self.send_what_is_due(true)
     }
 
     /// Copies the counts to the job, and to the service's counters.

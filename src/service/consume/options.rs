@@ -1,0 +1,104 @@
+//! The options of a member's stream.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use crate::domain::duration::DurationText;
+use crate::domain::error::{Code, Result};
+use crate::domain::format::Format;
+use crate::domain::group::Protocol;
+use crate::domain::partition::Isolation;
+use crate::domain::position::PositionText;
+use crate::domain::range::{IfUncommitted, OnDataLoss, Rules};
+use crate::service::pipeline::RecordOptions;
+
+/// Bounds the member's books, which have a row for each checkpoint that waits.
+const MOST_UNACKED: u64 = 1_000_000;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"topics": ["orders"]})))]
+pub struct ConsumeOptions {
+    #[schema(min_items = 1)]
+    pub topics: Vec<String>,
+    /// A label for the job.
+    pub name: Option<String>,
+    /// Which cluster; required where there are several.
+    pub cluster: Option<String>,
+    /// `committed`, the default, or a position that overrides stored offsets on this stream's first assignment.
+    pub from: Option<PositionText>,
+    pub time_format: Option<String>,
+    pub time_zone: Option<String>,
+    /// Where to start on a partition without a commit.
+    pub if_uncommitted: Option<IfUncommitted>,
+    /// Whether to fail or to skip when retention has passed the place to start from.
+    pub on_data_loss: Option<OnDataLoss>,
+    pub isolation: Option<Isolation>,
+    /// Join although the group has members that are not kafspan's, and take partitions from them.
+    pub share: Option<bool>,
+    /// By default that of the group's present members, or else `eager`.
+    pub protocol: Option<Protocol>,
+    /// Records between checkpoints, at most; 500 by default.
+    #[schema(minimum = 1, maximum = 1_000_000)]
+    pub max_batch: Option<u64>,
+    /// Pause, still a member, while this many records are unacknowledged; 10000 by default.
+    #[schema(minimum = 1, maximum = 1_000_000)]
+    pub max_unacked: Option<u64>,
+    /// Leave the group when records have waited this long without any acknowledgement; `5m` by default.
+    pub ack_timeout: Option<DurationText>,
+    pub key_format: Option<Format>,
+    pub value_format: Option<Format>,
+    /// Only records with exactly this key. Checkpoints cover the records that a filter drops.
+    pub key: Option<String>,
+    /// Only records whose value holds this text.
+    pub contains: Option<String>,
+    /// Only records for which this CEL expression is true.
+    pub filter: Option<String>,
+    /// Add a `plan` line, and a `progress` line every second, which keeps proxies from closing a quiet stream.
+    pub events: Option<bool>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub max_batch: u64,
+    pub max_unacked: u64,
+    pub ack_timeout: Duration,
+}
+
+impl ConsumeOptions {
+    pub(super) fn limits(&self) -> Result<Limits> {
+        let count = |name: &str, given: Option<u64>, default| match given.unwrap_or(default) {
+            count @ 1..=MOST_UNACKED => Ok(count),
+            _ => Err(Code::InvalidRequest.because(format!("`{name}` must be from 1 to {MOST_UNACKED}."))),
+        };
+        let ack_timeout = self.ack_timeout.map_or(Duration::from_secs(300), |timeout| timeout.0);
+        if ack_timeout.is_zero() {
+            return Err(Code::InvalidRequest.because("`ack_timeout` must be more than 0, such as `5m`."));
+        }
+        let (max_batch, max_unacked) =
+            (count("max_batch", self.max_batch, 500)?, count("max_unacked", self.max_unacked, 10_000)?);
+        Ok(Limits { max_batch, max_unacked, ack_timeout })
+    }
+
+    pub(super) fn rules(&self) -> Rules {
+        Rules {
+            isolation: self.isolation.unwrap_or_default(),
+            if_uncommitted: self.if_uncommitted.unwrap_or_default(),
+            on_data_loss: self.on_data_loss.unwrap_or_default(),
+            ..Rules::default()
+        }
+    }
+
+    pub(super) fn record_options(&self) -> RecordOptions {
+        RecordOptions {
+            key_format: self.key_format.unwrap_or_default(),
+            value_format: self.value_format.unwrap_or_default(),
+            key: self.key.clone(),
+            contains: self.contains.clone(),
+            filter: self.filter.clone(),
+            partitioner: None,
+        }
+    }
+}
