@@ -68,7 +68,7 @@ fn max_unacked_pauses_the_stream_and_ack_timeout_releases_its_partitions() {
     acknowledge(&service, &stream.job(), &next_checkpoint(&mut stream)).ok();
     let answer = stream.finish();
     answer.failure("ack_timeout");
-    assert_eq!(support::http::places(&answer.lines()), span(0, 0..10));
+    assert_eq!(super::delivered(&answer.lines()), span(0, 0..10));
     assert_eq!(kafka.commits(&group, &topic), [Some(5)]);
     assert!(is_empty(&kafka, &group));
 }
@@ -142,7 +142,7 @@ fn checkpoints_cover_several_topics_dropped_records_and_markers() {
     {
         acknowledge(&service, &stream.job(), &next_checkpoint(&mut stream)).ok();
     }
-    assert_eq!(support::http::places(&stream.answer.lines()), [(0, 0), (0, 0)]);
+    assert_eq!(super::delivered(&stream.answer.lines()), [(0, 0), (0, 0)]);
 }
 
 #[test]

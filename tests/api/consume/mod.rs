@@ -22,7 +22,13 @@ pub fn acknowledge(service: &Service, job: &str, checkpoint: &Value) -> Answer {
 /// The next `count` records as partition and offset, sorted.
 pub fn next_records(stream: &mut Stream, count: usize) -> Vec<(i32, i64)> {
     let records: Vec<_> = (0..count).map(|_| stream.line_with("offset")).collect();
-    let mut places = crate::support::http::places(&records);
+    delivered(&records)
+}
+
+/// The records among these lines, sorted. A member may deliver one again, or read several topics.
+pub fn delivered(lines: &[Value]) -> Vec<(i32, i64)> {
+    let place = |line: &Value| Some((line["partition"].as_i64()? as i32, line["offset"].as_i64()?));
+    let mut places: Vec<_> = lines.iter().filter_map(place).collect();
     places.sort();
     places
 }

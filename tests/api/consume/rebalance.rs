@@ -46,7 +46,7 @@ impl Watched {
     fn since(&self, lines: usize) -> Option<(Vec<(i32, i64)>, Value)> {
         let all = self.lines.lock().unwrap();
         let checkpoint = all[lines..].last()?.get("checkpoint")?.clone();
-        Some((support::http::places(&all[lines..]), checkpoint))
+        Some((super::delivered(&all[lines..]), checkpoint))
     }
 
     fn mark(&self) -> usize {
