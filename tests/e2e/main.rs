@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod groups;
+mod java_patterns;
 mod nginx;
 mod outages;
 mod resources;

@@ -8,6 +8,7 @@
 pub mod bulk;
 pub mod docs;
 pub mod fixtures;
+pub mod groups;
 pub mod http;
 pub mod service;
 
