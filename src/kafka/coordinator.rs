@@ -55,6 +55,8 @@ impl Cluster {
         let describe = |admin: Arc<Admin>| async move {
             match admin.describe_group(group, self.timeout).await {
                 Err(error) if error.code == ErrorCode::GroupIdNotFound => Ok(None),
+                // The library's word for a group of another kind, such as Connect's.
+                Err(error) if error.code == ErrorCode::InvalidArgument => Ok(None),
                 described => {
                     described.map(|described| Some(described).filter(|it| it.state != GroupState::Dead))
                 }

@@ -56,7 +56,7 @@ impl Cluster {
             let mut answers = vec![None; count];
             let outcome = run(cluster, &probes, isolation, &mut answers, || caller.strong_count() > 0);
             let rest = outcome.map(|()| FirstRecord::NoneLeft);
-            answers.into_iter().map(|answer| answer.map_or(rest.clone(), Ok)).collect()
+            answers.into_iter().map(|answer| answer.unwrap_or_else(|| rest.clone())).collect()
         });
         answers.await.unwrap_or_else(|panic| vec![Err(Code::Internal.because(panic.to_string())); count])
     }
@@ -66,22 +66,22 @@ fn run(
     cluster: Arc<Cluster>,
     probes: &[Probe],
     isolation: Isolation,
-    answers: &mut [Option<FirstRecord>],
+    answers: &mut [Option<Result<FirstRecord>>],
     is_awaited: impl Fn() -> bool,
 ) -> Result<()> {
     let mut by_partition: PerPartition<Vec<usize>> = PerPartition::new();
     for (index, probe) in probes.iter().enumerate() {
         let from = probe.from.max(probe.log.start);
         if from >= probe.log.end {
-            answers[index] = Some(FirstRecord::NoneLeft);
+            answers[index] = Some(Ok(FirstRecord::NoneLeft));
         } else if from >= probe.log.visible_end(isolation) {
-            answers[index] = Some(FirstRecord::BehindTransaction);
+            answers[index] = Some(Ok(FirstRecord::BehindTransaction));
         } else {
             by_partition.entry(probe.topic.partition(probe.partition)).or_default().push(index);
         }
     }
     let pace = if probes.iter().any(|probe| probe.not_before.is_some()) { Pace::Bulk } else { Pace::Probe };
-    let mut scan = Scan::new(cluster, pace, isolation, OnDataLoss::Skip);
+    let mut scan = Scan::new(cluster, pace, isolation, OnDataLoss::Skip).outliving_failures();
     // By lane, the probes still unanswered, with the lowest offset last.
     let mut lanes: Vec<Vec<usize>> = by_partition.into_values().collect();
     for waiting in &mut lanes {
@@ -103,14 +103,17 @@ fn run(
             };
             while let Some(index) = waiting.pop_if(matches) {
                 answers[index] =
-                    Some(FirstRecord::At(Stamped { offset: record.offset, timestamp: record.timestamp }));
+                    Some(Ok(FirstRecord::At(Stamped { offset: record.offset, timestamp: record.timestamp })));
             }
             Ok(Step::SkipTo(waiting.last().map_or(i64::MAX, |&index| probes[index].from)))
         })?;
     }
+    for (lane, error) in scan.failures() {
+        lanes[*lane].drain(..).for_each(|index| answers[index] = Some(Err(error.clone())));
+    }
     for index in lanes.into_iter().flatten() {
         let log = probes[index].log;
-        answers[index] = (log.visible_end(isolation) < log.end).then_some(FirstRecord::BehindTransaction);
+        answers[index] = (log.visible_end(isolation) < log.end).then_some(Ok(FirstRecord::BehindTransaction));
     }
     Ok(())
 }

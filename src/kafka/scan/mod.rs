@@ -49,6 +49,8 @@ pub struct Scan {
     lost: Vec<Lost>,
     silence: trouble::Silence,
     heard_anything: bool,
+    /// Set if a partition that cannot be read is to end only its own lane.
+    failures: Option<Vec<(usize, Error)>>,
 }
 
 struct Lane {
@@ -88,7 +90,18 @@ impl Scan {
             lost: Vec::new(),
             silence: trouble::Silence::new(),
             heard_anything: false,
+            failures: None,
         }
+    }
+
+    /// A partition that is denied or corrupt then counts as done, and shows in `failures`.
+    pub fn outliving_failures(mut self) -> Self {
+        self.failures = Some(Vec::new());
+        self
+    }
+
+    pub fn failures(&self) -> &[(usize, Error)] {
+        self.failures.as_deref().unwrap_or_default()
     }
 
     /// Reads this partition under `cursor` from now on. Returns its lane: lanes are numbered from 0 in the
@@ -179,6 +192,11 @@ impl Scan {
             if let Ok(Step::Next) = step {
                 return ControlFlow::Continue(());
             }
+            if let (Err(error), Some(failures)) = (&step, &mut self.failures) {
+                failures.push((index, error.clone()));
+                lane.cursor.set_end(before);
+                return ControlFlow::Continue(());
+            }
             outcome = step;
             ControlFlow::Break(())
         })?;
@@ -253,7 +271,9 @@ impl Scan {
 
 impl Drop for Scan {
     fn drop(&mut self) {
-        if let Some(reader) = self.reader.take().filter(|_| !std::thread::panicking()) {
+        // The library reports a partition's failure only once, so a reader that has seen one is not kept.
+        let is_sound = self.failures().is_empty() && !std::thread::panicking();
+        if let Some(reader) = self.reader.take().filter(|_| is_sound) {
             self.cluster.pool.give_back(reader);
         }
     }
