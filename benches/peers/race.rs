@@ -19,6 +19,7 @@ pub struct Entry<'a> {
     service: Option<&'a Service>,
     /// A filter that reduces the output to one number, and that number when the work was done.
     check: (String, usize),
+    prepare: &'a dyn Fn(),
 }
 
 impl<'a> Entry<'a> {
@@ -43,18 +44,23 @@ impl<'a> Entry<'a> {
     pub fn peer(name: &str, command: &Command, lines: usize) -> Self {
         let words = [command.get_program()].into_iter().chain(command.get_args());
         let words = words.map(|word| word.to_string_lossy().into_owned()).collect();
-        Self { name: name.into(), words, service: None, check: ("wc -l".into(), lines) }
+        Self { name: name.into(), words, service: None, check: ("wc -l".into(), lines), prepare: &|| () }
     }
 
     /// Counts with this shell filter, such as `jq '.groups | length'`, and not by lines.
-    #[allow(dead_code)]
     pub fn counted_by(mut self, filter: &str) -> Self {
         self.check.0 = filter.into();
         self
     }
 
+    /// Calls `prepare` before each run, outside its time.
+    pub fn after(self, prepare: &'a dyn Fn()) -> Self {
+        Self { prepare, ..self }
+    }
+
     /// The first run, which is not timed. Returns the program's peak memory in MiB.
     fn verify(&self) -> f64 {
+        (self.prepare)();
         let (filter, expected) = &self.check;
         let scratch = Scratch::new().unwrap();
         let peak = scratch.path().join("peak");
@@ -68,6 +74,7 @@ impl<'a> Entry<'a> {
 
     /// Wall and CPU time of one run into `/dev/null`.
     fn time(&self) -> (Duration, Duration) {
+        (self.prepare)();
         let cpu =
             || self.service.map_or_else(|| xtask::usage::cpu_of_children().unwrap(), |it| it.usage().cpu);
         let cpu_before = cpu();
@@ -94,8 +101,10 @@ impl Bench {
         let peaks: Vec<_> = entries.iter().map(Entry::verify).collect();
         let mut runs = vec![Vec::new(); entries.len()];
         // Short runs are noisy, and more of them cost little.
+        let began = Instant::now();
         let wants_more = |runs: &[(Duration, Duration)]| {
-            runs.len() < 3 || runs.len() < 51 && runs.iter().map(|run| run.0).sum::<Duration>().as_secs() < 1
+            let is_short = runs.iter().map(|run| run.0).sum::<Duration>().as_secs() < 1;
+            runs.len() < 3 || runs.len() < 51 && is_short && began.elapsed().as_secs() < 30
         };
         while runs.iter().any(|runs| wants_more(runs)) {
             for (entry, runs) in entries.iter().zip(&mut runs).filter(|(_, runs)| wants_more(runs)) {

@@ -20,7 +20,16 @@ pub struct Store {
 
 impl Store {
     pub fn open(nodes: usize) -> Self {
-        let folder = xtask::workspace::cache(&format!("bench-{}-{nodes}", jars::version()));
+        Self::named(&nodes.to_string(), nodes)
+    }
+
+    /// One broker that holds nothing of other suites.
+    pub fn apart(name: &str) -> Self {
+        Self::named(name, 1)
+    }
+
+    fn named(name: &str, nodes: usize) -> Self {
+        let folder = xtask::workspace::cache(&format!("bench-{}-{name}", jars::version()));
         let receipts = folder.join("receipts");
         fs::create_dir_all(&receipts).unwrap();
         let properties = "message.max.bytes=16777216\noffsets.retention.minutes=5256000";

@@ -53,6 +53,16 @@ pub const KAFKA: &[Tool] = &[
 pub const CLIENTS: &[Tool] = &[Tool::plain("curl", "curl --version"), Tool::plain("jq", "jq --version")];
 
 pub const KCAT: Tool = Tool::plain("kcat", "kcat -V");
+pub const JSHELL: Tool = Tool {
+    name: "jshell",
+    probe: "command -v jshell",
+    packages: [
+        "default-jdk-headless (>= 2:1.17) | openjdk-17-jdk-headless",
+        "java-latest-openjdk-devel",
+        "jdk-openjdk",
+        "openjdk",
+    ],
+};
 pub const NGINX: Tool = Tool::plain("nginx", "PATH=$PATH:/usr/sbin nginx -v");
 
 /// Each manager's program and the command that installs with it, in the order of [`Tool::packages`].

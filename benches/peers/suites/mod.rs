@@ -1,5 +1,6 @@
 //! One file for each suite.
 
+mod groups;
 mod read;
 mod shapes;
 mod soak;
@@ -15,6 +16,8 @@ pub struct Suite {
 
 pub const SUITES: &[Suite] = &[
     Suite { name: "read", by_default: true, run: read::run },
+    Suite { name: "lag", by_default: true, run: groups::lag },
+    Suite { name: "reset", by_default: true, run: groups::reset },
     Suite { name: "shapes", by_default: false, run: shapes::run },
     Suite { name: "soak", by_default: false, run: soak::run },
 ];

@@ -10,6 +10,6 @@ use crate::support::docs;
 #[test]
 fn the_page_on_lag_is_true() {
     let examples = docs::run("docs/lag.md");
-    assert!(examples.output_of("max_lag=10").contains("lag_exceeded"));
+    assert!(examples.output_of("billing/lag?max_lag").contains("lag_exceeded"));
     assert!(examples.output_of("/metrics").contains(r#"consumergroup="billing",topic="orders"} 30"#));
 }

@@ -10,7 +10,7 @@ use xtask::kafka::{BROKERS_VARIABLE, Kafka};
 use xtask::{process, workspace};
 
 /// What the `e2e` suite needs beyond the `api` suite.
-const E2E_TOOLS: &[Tool] = &[install::KCAT, install::NGINX];
+const E2E_TOOLS: &[Tool] = &[install::JSHELL, install::KCAT, install::NGINX];
 
 pub fn unit_and_api(arguments: Arguments) -> Result<()> {
     run(&["--lib", "--test", "layering", "--test", "api"], &[], arguments)
