@@ -12,7 +12,7 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("decode", &["domain", "encode"]),
     ("filter", &["domain", "decode", "encode"]),
     ("registry", &["domain", "decode", "encode", "outbound"]),
-    ("kafka", &["domain", "config"]),
+    ("kafka", &["domain", "config", "outbound"]),
     (
         "service",
         &["domain", "kafka", "registry", "decode", "filter", "encode", "auth", "config", "telemetry"],

@@ -49,6 +49,10 @@ impl Patterns {
         Self(vec!["*".to_owned()])
     }
 
+    pub fn as_slice(&self) -> &[String] {
+        &self.0
+    }
+
     pub fn cover(&self, name: &str) -> bool {
         self.0.iter().any(|pattern| matches(pattern, name))
     }

@@ -15,7 +15,7 @@ use crate::domain::error::{Code, Result};
 
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 /// Anyone can send a JWT that names an unknown key, so fetches are spaced.
-const LEAST_PAUSE: Duration = Duration::from_secs(2);
+const LEAST_PAUSE: Duration = Duration::from_secs(1);
 /// How long past their refresh keys still count while the issuer is down.
 const GRACE: Duration = Duration::from_secs(24 * 3600);
 
@@ -67,16 +67,32 @@ impl Issuer {
             Some(age) if age < self.0.settings.refresh => {}
             // One request waits for the refresh, and the others go on with the old keys.
             Some(_) => {
-                if let Ok(attempt) = self.0.attempt.clone().try_lock_owned() {
+                let attempt = self.0.attempt.clone().try_lock_owned();
+                if let Some(attempt) =
+                    attempt.ok().filter(|last| last.is_none_or(|at| at.elapsed() >= LEAST_PAUSE))
+                {
                     self.refresh(attempt).await;
                 }
             }
-            None => self.refresh(self.0.attempt.clone().lock_owned().await).await,
+            // The key may be new, so the request waits for the next fetch, which it shares with all who wait.
+            None => {
+                let asked = Instant::now();
+                let attempt = self.0.attempt.clone().lock_owned().await;
+                if attempt.is_none_or(|at| at < asked) {
+                    tokio::time::sleep_until(attempt.map_or(asked, |at| at + LEAST_PAUSE).into()).await;
+                    self.refresh(attempt).await;
+                }
+            }
         }
         self.fetched().map(|fetched| named(&fetched)).ok_or_else(|| {
             Code::Unauthenticated
                 .because("The JWT cannot be checked, since the issuer's keys cannot be fetched. kafspan's log says why.")
         })
+    }
+
+    /// Asks the issuer now. Blocks.
+    pub fn count_keys(&self) -> Result<usize, String> {
+        self.fetch().map(|fetched| fetched.keys.len())
     }
 
     fn fetched(&self) -> Option<Arc<Fetched>> {
@@ -86,9 +102,6 @@ impl Issuer {
 
     /// The lock moves to the fetching thread, so a caller that hangs up does not free it early.
     async fn refresh(&self, mut attempt: OwnedMutexGuard<Option<Instant>>) {
-        if attempt.is_some_and(|at| at.elapsed() < LEAST_PAUSE) {
-            return;
-        }
         let issuer = self.clone();
         let fetching = tokio::task::spawn_blocking(move || {
             match issuer.fetch() {

@@ -49,7 +49,7 @@ impl Verifier {
         validation.leeway = LEEWAY_SECONDS;
         for key in self.issuer.keys(header.kid.as_deref()).await? {
             match jsonwebtoken::decode(token, &key, &validation) {
-                Ok(verified) => return Ok(Claims(verified.claims)),
+                Ok(verified) => return Claims::new(verified.claims),
                 Err(error) if is_another_keys(error.kind()) => {}
                 Err(error) => return Err(refusal(error.kind())),
             }
@@ -81,6 +81,12 @@ fn refusal(kind: &ErrorKind) -> Error {
 }
 
 impl Claims {
+    /// Jobs are owned by the subject, so all who lacked one would share theirs.
+    fn new(claims: Map<String, Value>) -> Result<Self> {
+        let claims = Some(Self(claims)).filter(|claims| !claims.subject().is_empty());
+        claims.ok_or_else(|| refusal(&ErrorKind::MissingRequiredClaim("sub".to_owned())))
+    }
+
     pub fn subject(&self) -> &str {
         self.get("sub").and_then(Value::as_str).unwrap_or_default()
     }

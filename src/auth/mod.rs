@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use self::caller::{Caller, Limits};
 pub use self::grant::{Grant, Patterns, Right};
-pub use self::issuer::{is_loopback, is_safe_source};
+pub use self::issuer::{Issuer, is_loopback, is_safe_source};
 pub use self::jwt::OidcSettings;
 use self::jwt::Verifier;
 use crate::domain::error::{Code, Result};

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod check;
 mod health;
 mod keys;
 mod remote;
@@ -27,6 +28,9 @@ enum Command {
     /// Serve the API
     #[command(args = Sources::arguments(), after_help = SOURCES)]
     Serve(Flags),
+    /// Print the settings without their secrets, connect, and explain a failure
+    #[command(args = Sources::arguments(), after_help = SOURCES)]
+    Check(Flags),
     /// Make a key for `enc:` values
     Keygen(keys::Keygen),
     /// Turn the secret on standard input into an `enc:` value
@@ -44,6 +48,7 @@ const SOURCES: &str = "Every flag is also a variable (KAFSPAN_MAX_READS) and a k
 pub fn run() -> ExitCode {
     let outcome = match Cli::try_parse().unwrap_or_else(|error| without_stray_word(error).exit()).command {
         Command::Serve(flags) => flags.sources().and_then(|sources| serve::run(&sources)),
+        Command::Check(flags) => flags.sources().and_then(|sources| check::run(&sources)),
         Command::Smoke(smoke) => smoke.run(),
         Command::Health(health) => health.run(),
         Command::Keygen(keygen) => keygen.run(),

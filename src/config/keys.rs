@@ -69,7 +69,7 @@ keys! { OF_CLUSTER:
     KAFKA "kafka" Pairs;
     /// A properties file, librdkafka's or Java's
     KAFKA_CONFIG "kafka_config" One("FILE");
-    /// The schema registry
+    /// The schema registry; commas between several nodes of it
     REGISTRY "registry" One("URL");
     /// The user for the registry's basic authentication
     REGISTRY_USERNAME "registry_username" Secret;

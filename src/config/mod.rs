@@ -7,8 +7,12 @@ mod kafka;
 mod keys;
 mod layer;
 mod properties;
+mod registry;
 mod secrets;
 mod sources;
+#[cfg(test)]
+mod tests;
+mod tls;
 mod value;
 
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -23,6 +27,7 @@ use self::keys::Key;
 use self::layer::Scope;
 pub use self::secrets::{Keys, less_last_newline};
 pub use self::sources::Sources;
+pub use self::tls::TlsSettings;
 use self::value::{Value, refuse};
 use crate::domain::error::Result;
 
@@ -31,6 +36,7 @@ pub struct Settings {
     pub listen: SocketAddr,
     /// Never empty. The one from `--brokers` is named `default`, and comes first.
     pub clusters: Vec<ClusterSettings>,
+    pub tls: Option<TlsSettings>,
     pub access: AccessSettings,
     pub read_only: bool,
     pub state_topic: Option<String>,
@@ -64,6 +70,7 @@ impl Settings {
         Ok(Self {
             listen,
             clusters: cluster::all(sources, &mut warnings)?,
+            tls: TlsSettings::read(&top)?,
             access: AccessSettings::new(sources, listen, &mut warnings)?,
             read_only: top.switch(keys::READ_ONLY)?,
             state_topic: top.optional(keys::STATE_TOPIC)?.as_ref().map(plain_name).transpose()?,
@@ -139,5 +146,5 @@ fn web_address(value: &Value) -> Result<ureq::http::Uri> {
     uri.filter(|uri| {
         matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some_and(|host| !host.is_empty())
     })
-    .ok_or_else(|| value.refuse("must be one URL that starts with `https://` or `http://`."))
+    .ok_or_else(|| value.refuse("must be a URL that starts with `https://` or `http://`."))
 }

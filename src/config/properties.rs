@@ -1,5 +1,6 @@
 //! A properties file, as Java and librdkafka's tools write it.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use java_properties::{LineContent, PropertiesIter};
@@ -49,4 +50,22 @@ fn parse(text: &str, path: &str) -> Result<Vec<Pair>> {
         }
     }
     Ok(pairs)
+}
+
+/// What a file says, but its writer may not have meant.
+pub fn doubts(pairs: &[Pair]) -> Vec<String> {
+    let mut seen = BTreeMap::new();
+    let mut doubts = Vec::new();
+    for Pair { name, value, place } in pairs {
+        let text = value.text();
+        if seen.insert(name, text).is_some_and(|earlier| earlier != text) {
+            doubts.push(format!("{place} replaces an earlier value of the same property."));
+        }
+        if ['"', '\''].into_iter().any(|quote| text.starts_with(quote) && text.ends_with(quote))
+            || text.contains(" #")
+        {
+            doubts.push(format!("{place} has quotes or a `#`, which count as part of the value."));
+        }
+    }
+    doubts
 }

@@ -66,7 +66,7 @@ impl Secrets {
     pub fn resolve(&self, value: &Value) -> Result<Value> {
         let text = self.substitute(value)?;
         let Some(encoded) = text.trim_start().strip_prefix(ENCRYPTED) else {
-            return Ok(value.with_text(&text));
+            return Ok(if text == value.text() { value.clone() } else { value.with_secret(&text) });
         };
         let keys = self.keys.as_ref().ok_or_else(|| value.refuse("is encrypted. Give `--key-file`."))?;
         let secret = keys.decrypt(encoded).ok_or_else(|| {
@@ -75,7 +75,7 @@ impl Secrets {
                  Make it again with `kafspan encrypt --key-file FILE`.",
             )
         })?;
-        Ok(value.with_text(&secret))
+        Ok(value.with_secret(&secret))
     }
 
     fn substitute(&self, value: &Value) -> Result<String> {

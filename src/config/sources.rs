@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clap::{Arg, ArgMatches};
 
 use super::file::File;
-use super::keys::{self, CONFIG, KEY_FILE};
+use super::keys::{self, CONFIG, KEY_FILE, Shape};
 use super::layer::{Layer, Scope};
 use super::secrets::{Keys, Secrets};
 use crate::domain::error::Result;
@@ -42,6 +42,20 @@ impl Sources {
             sources.secrets.keys = Some(Keys::read(&file)?);
         }
         Ok(sources)
+    }
+
+    /// Each setting of the service that has a value, with secrets hidden.
+    pub fn shown(&self) -> Result<Vec<(&'static str, String)>> {
+        let mut shown = Vec::new();
+        for key in keys::OF_SERVICE {
+            let values = match key.shape {
+                Shape::List(_) => self.top().list(key)?,
+                _ => Vec::from_iter(self.top().optional(key)?),
+            };
+            let texts: Vec<_> = values.iter().map(|value| value.shown(value.text().contains('@'))).collect();
+            shown.extend((!texts.is_empty()).then(|| (key.name, texts.join(", "))));
+        }
+        Ok(shown)
     }
 
     pub fn keys(&self) -> Option<&Keys> {

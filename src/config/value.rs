@@ -11,6 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 use crate::domain::duration::parse_duration;
 use crate::domain::error::{Code, Error, Result};
 
+pub const HIDDEN: &str = "[redacted]";
 const LARGEST_FILE: u64 = 4 << 20;
 
 #[derive(Clone, Debug)]
@@ -18,6 +19,8 @@ pub struct Value {
     text: SecretString,
     /// Such as "`max_reads` (kafspan.toml, line 3)".
     pub origin: String,
+    /// It came through a reference, so whoever wrote it holds it secret.
+    is_hidden: bool,
 }
 
 /// One `name=value` of a table, of `-X` or of a properties file.
@@ -25,12 +28,14 @@ pub struct Value {
 pub struct Pair {
     pub name: String,
     pub value: Value,
+    /// Where it was written, without the name.
+    pub place: String,
 }
 
 impl Pair {
     pub fn new(name: &str, text: &str, place: &str) -> Self {
         let value = Value::new(text, format!("`{name}` ({place})"));
-        Self { name: name.to_owned(), value }
+        Self { name: name.to_owned(), value, place: place.to_owned() }
     }
 }
 
@@ -40,12 +45,21 @@ pub fn refuse(detail: impl Into<String>) -> Error {
 
 impl Value {
     pub fn new(text: &str, origin: String) -> Self {
-        Self { text: text.into(), origin }
+        Self { text: text.into(), origin, is_hidden: false }
     }
 
     /// Other text from the same place.
     pub fn with_text(&self, text: &str) -> Self {
-        Self::new(text, self.origin.clone())
+        Self { text: text.into(), origin: self.origin.clone(), is_hidden: self.is_hidden }
+    }
+
+    /// What a reference in this value stands for.
+    pub fn with_secret(&self, text: &str) -> Self {
+        Self { is_hidden: true, ..self.with_text(text) }
+    }
+
+    pub fn shown(&self, is_secret: bool) -> String {
+        if is_secret || self.is_hidden { HIDDEN } else { self.text() }.to_owned()
     }
 
     pub fn text(&self) -> &str {

@@ -68,6 +68,16 @@ impl Cluster {
         self.contact.was_made()
     }
 
+    /// As of the last look-up.
+    pub fn is_reachable(&self) -> bool {
+        self.contact.is_up()
+    }
+
+    /// Why a connection last failed, in librdkafka's words.
+    pub fn last_failure(&self) -> Option<String> {
+        self.admin.last_failure().map(|failure| failure.reason)
+    }
+
     /// Runs for ever: makes the first contact, warms a reader, and then retires readers that lie idle.
     pub async fn tend(self: Arc<Self>) {
         while self.brokers().await.is_err() {

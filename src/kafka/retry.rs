@@ -63,6 +63,11 @@ impl Contact {
         self.0.lock().unwrap().heard.is_some()
     }
 
+    pub fn is_up(&self) -> bool {
+        let state = self.0.lock().unwrap();
+        state.heard.is_some() && !state.reported_down
+    }
+
     pub fn learn(&self, brokers: &[Broker]) {
         self.0.lock().unwrap().brokers = brokers.iter().map(|broker| broker.id).collect();
     }
@@ -169,7 +174,7 @@ impl Cluster {
     }
 
     fn unreachable(&self) -> Error {
-        let reason = self.admin.last_failure().map_or("no broker answers".into(), |failure| failure.reason);
+        let reason = self.last_failure().unwrap_or("no broker answers".into());
         if !std::mem::replace(&mut self.contact.0.lock().unwrap().reported_down, true) {
             tracing::warn!(
                 cluster = self.name(),

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{ErrorCode, KafkaError, KafkaResult, c_string, millis, sys, text};
+use super::redact::{self, redacted};
+use super::{ErrorCode, KafkaError, KafkaResult, c_string, millis, oauth, sys, text};
+use crate::kafka::TOKEN_PROPERTIES;
 
 /// Client properties by their librdkafka names. Any value may be a secret.
 pub type Properties = BTreeMap<String, SecretString>;
@@ -63,19 +65,25 @@ impl Client {
     pub fn new(kind: sys::rd_kafka_type_t, properties: &Properties, events: c_int) -> KafkaResult<Arc<Self>> {
         let mut config = Config::new();
         for (name, value) in properties {
-            config.set(name, value.expose_secret())?;
+            redact::remember(name, value.expose_secret());
+            if !TOKEN_PROPERTIES.contains(&name.as_str()) {
+                config.set(name, value.expose_secret())?;
+            }
         }
         let mut reason = [0 as c_char; 512];
         // SAFETY: the client takes the configuration only when it is made; the buffer's length is given.
         unsafe {
             sys::rd_kafka_conf_set_log_cb(config.0, Some(log));
             sys::rd_kafka_conf_set_events(config.0, events);
+            oauth::prepare(config.0, properties);
             let client = sys::rd_kafka_new(kind, config.0, reason.as_mut_ptr(), reason.len());
             if client.is_null() {
                 return Err(KafkaError::new(ErrorCode::InvalidArgument, text(reason.as_ptr())));
             }
             std::mem::forget(config);
-            Ok(Arc::new(Self(client)))
+            let client = Arc::new(Self(client));
+            oauth::start(client.ptr(), properties)?;
+            Ok(client)
         }
     }
 
@@ -107,7 +115,7 @@ unsafe extern "C" fn log(
     line: *const c_char,
 ) {
     // SAFETY: librdkafka passes two C strings.
-    let (facility, line) = unsafe { (text(facility), text(line)) };
+    let (facility, line) = unsafe { (text(facility), redacted(text(line))) };
     tracing::debug!(target: "librdkafka", syslog_level = level, facility, "{line}");
 }
 

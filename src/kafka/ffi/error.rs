@@ -2,6 +2,7 @@
 
 pub use rdkafka::error::RDKafkaErrorCode as ErrorCode;
 
+use super::redact::redacted;
 use super::{sys, text};
 
 pub type KafkaResult<T> = Result<T, KafkaError>;
@@ -14,7 +15,7 @@ pub struct KafkaError {
 
 impl KafkaError {
     pub fn new(code: ErrorCode, reason: impl Into<String>) -> Self {
-        Self { code, reason: reason.into() }
+        Self { code, reason: redacted(reason.into()) }
     }
 
     pub(super) fn check(code: sys::rd_kafka_resp_err_t) -> KafkaResult<()> {

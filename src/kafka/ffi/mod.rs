@@ -13,7 +13,10 @@ mod groups;
 mod layout;
 mod list;
 mod member;
+mod names;
+mod oauth;
 mod producer;
+mod redact;
 mod topics;
 
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -24,7 +27,9 @@ pub use client::{Properties, check_property};
 pub use consumer::{Consumer, Fetched, TopicHandle};
 pub use error::{ErrorCode, KafkaError, KafkaResult};
 pub use member::{Member, MemberEvent};
+pub use names::property_names;
 use rdkafka::bindings as sys;
+pub use redact::is_secret_property;
 
 /// # Safety
 /// `pointer` is null or a C string.

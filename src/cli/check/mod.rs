@@ -1,0 +1,115 @@
+//! `kafspan check`: the settings as they were understood, and whether they connect.
+
+mod diagnosis;
+
+use futures_util::future::join_all;
+
+use self::diagnosis::{diagnose, reach};
+use crate::auth::{Credential, Issuer, OidcSettings};
+use crate::config::{ClusterSettings, Settings, Sources};
+use crate::decode::Schemas;
+use crate::domain::error::{Code, Result};
+use crate::encode::SchemaId;
+use crate::kafka::Cluster;
+use crate::registry::{Registry, RegistryAuth, RegistryConfig};
+use crate::telemetry::logs;
+
+/// What was found, or why it failed and how to mend that.
+type Outcome = Result<String, String>;
+
+pub fn run(sources: &Sources) -> Result<()> {
+    let settings = Settings::new(sources)?;
+    if settings.log_level >= tracing::Level::DEBUG {
+        logs::init(settings.log_level);
+    }
+    for (name, value) in sources.shown()? {
+        println!("{name} = {value}");
+    }
+    print_tables(&settings);
+
+    println!();
+    for warning in &settings.warnings {
+        println!("warning: {warning}");
+    }
+    let runtime =
+        tokio::runtime::Runtime::new().map_err(|error| Code::Internal.because(error.to_string()))?;
+    let mut outcomes =
+        runtime.block_on(join_all(settings.clusters.iter().map(|cluster| async {
+            (format!("cluster {}", cluster.name), connect(cluster, &settings).await)
+        })));
+    // A name look-up that hangs is not waited for.
+    runtime.shutdown_background();
+    for cluster in &settings.clusters {
+        outcomes.extend(
+            cluster.registry.as_ref().map(|it| (format!("registry of {}", cluster.name), ask_registry(it))),
+        );
+    }
+    outcomes.extend(settings.access.oidc.as_ref().map(|oidc| ("issuer".to_owned(), ask_issuer(oidc))));
+    for (subject, outcome) in &outcomes {
+        match outcome {
+            Ok(found) => println!("ok: {subject}: {found}"),
+            Err(cause) => println!("FAILED: {subject}: {cause}"),
+        }
+    }
+    match outcomes.iter().filter(|(_, outcome)| outcome.is_err()).count() {
+        0 => Ok(()),
+        failed => {
+            Err(Code::KafkaUnavailable.because(format!("{failed} of {} connections failed.", outcomes.len())))
+        }
+    }
+}
+
+fn print_tables(settings: &Settings) {
+    for cluster in &settings.clusters {
+        println!("\ncluster {}", cluster.name);
+        for (name, value) in &cluster.shown {
+            println!("  {name} = {value}");
+        }
+        if let Some(registry) = &cluster.registry {
+            let login = match registry.auth {
+                RegistryAuth::None => "",
+                RegistryAuth::Basic { .. } => ", with a password",
+                RegistryAuth::Bearer(_) => ", with a token",
+            };
+            println!("  registry = {}{login}", registry.url);
+        }
+    }
+    for caller in &settings.access.callers {
+        println!("\ncaller {}", caller.name);
+        if let Credential::Claims(claims) = &caller.credential {
+            claims.iter().for_each(|(name, value)| println!("  claim {name} = {value}"));
+        }
+        let rights: Vec<_> = caller.grant.may.iter().map(|right| right.name()).collect();
+        let [topics, groups] =
+            [&caller.grant.topics, &caller.grant.groups].map(|it| it.as_slice().join(", "));
+        println!("  may = {}\n  topics = {topics}\n  groups = {groups}", rights.join(", "));
+    }
+}
+
+async fn connect(cluster: &ClusterSettings, settings: &Settings) -> Outcome {
+    let kafka = Cluster::new(&cluster.name, cluster.kafka.clone(), settings.broker_timeout)
+        .map_err(|error| error.detail)?;
+    let Ok(brokers) = kafka.brokers().await else {
+        return Err(diagnose(cluster, kafka.last_failure()).await);
+    };
+    let reached = join_all(brokers.iter().map(|broker| reach(&broker.address))).await;
+    if let Some(cause) = reached.into_iter().find_map(Result::err) {
+        return Err(format!("{} ({cause})", diagnosis::ADVERTISED));
+    }
+    let topics = kafka.topics().await.map_err(|error| error.detail)?;
+    Ok(format!("{} brokers answer, and {} topics are visible.", brokers.len(), topics.len()))
+}
+
+fn ask_registry(config: &RegistryConfig) -> Outcome {
+    // Whether it has this schema does not matter.
+    let asked = Registry::new(config.clone()).and_then(|registry| registry.fetch(SchemaId::Number(1)));
+    asked.map_err(|error| error.detail)?;
+    Ok("it answers.".to_owned())
+}
+
+fn ask_issuer(oidc: &OidcSettings) -> Outcome {
+    match Issuer::new(oidc).map_err(|error| error.detail)?.count_keys()? {
+        0 => Err("It has no key for signatures. Check `oidc_issuer` and `oidc_jwks_url`.".to_owned()),
+        keys => Ok(format!("it has {keys} keys.")),
+    }
+}

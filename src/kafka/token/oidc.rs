@@ -1,0 +1,52 @@
+//! A token for client credentials, or from a file that something else keeps fresh.
+
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use serde_json::Value;
+
+use super::{Login, TIMEOUT, Token, now_ms};
+
+/// Nothing lasts longer, whatever its issuer says: ten years, in seconds.
+const LONGEST_LIFE: f64 = 3.2e8;
+
+pub fn fetch(login: &Login) -> Result<Token, String> {
+    let url = login.get("token.endpoint.url").unwrap_or_default();
+    let (text, life) = match url.strip_prefix("file://").or(url.strip_prefix("file:")) {
+        Some(path) => (std::fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?, None),
+        None => ask(url, login)?,
+    };
+    // The broker goes by the token's own word.
+    let life = expiry_of_jwt(&text).map(|expiry| expiry - now_ms() as f64 / 1000.0).or(life);
+    let life = life.ok_or("the token does not say when it expires")?.clamp(0.0, LONGEST_LIFE);
+    Ok(Token { text: text.trim().into(), expires_ms: now_ms() + (life * 1000.0) as i64 })
+}
+
+/// The token, and the seconds that it lasts.
+fn ask(url: &str, login: &Login) -> Result<(String, Option<f64>), String> {
+    let encodes = login.get("header.urlencode").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+    let credentials =
+        ["client.id", "client.secret"].map(|name| login.get(name).unwrap_or_default()).map(|text| {
+            if encodes { form_urlencoded::byte_serialize(text.as_bytes()).collect() } else { text.to_owned() }
+        });
+    let form = [("grant_type", "client_credentials")]
+        .into_iter()
+        .chain(login.get("scope").map(|scope| ("scope", scope)));
+    let agent = crate::outbound::agent(TIMEOUT, login.get("https.ca.pem")).map_err(|error| error.detail)?;
+    let request = agent.post(url).header("accept", "application/json");
+    let answer = request
+        .header("authorization", format!("Basic {}", BASE64_STANDARD.encode(credentials.join(":"))))
+        .send_form(form)
+        .and_then(|mut answer| Ok((answer.status(), answer.body_mut().read_to_vec()?)));
+    let (status, body) = answer.map_err(|error| format!("the token endpoint gives no answer: {error}"))?;
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    // Only the error's code is passed on: its description may quote the secret.
+    let code = body["error"].as_str().filter(|code| code.len() < 40).unwrap_or("no token");
+    let token = body["access_token"].as_str().filter(|_| status.is_success());
+    let token = token.ok_or_else(|| format!("the token endpoint answers {status}, {code}"))?;
+    let life = &body["expires_in"];
+    Ok((token.to_owned(), life.as_f64().or_else(|| life.as_str()?.parse().ok())))
+}
+
+fn expiry_of_jwt(token: &str) -> Option<f64> {
+    let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
+    serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_f64()
+}
