@@ -10,6 +10,7 @@ mod problem;
 mod routes;
 mod server;
 mod stream;
+mod tls;
 
 use std::sync::Arc;
 

@@ -28,7 +28,7 @@ pub async fn observe(service: App, request: Request, next: Next) -> Response {
         USUAL_METHODS.into_iter().find(|usual| *usual == request.method().as_str()).unwrap_or("other");
     // Never the query: it can hold a key or a filter.
     let (path, began) = (request.uri().path().to_owned(), Instant::now());
-    let span = tracing::error_span!("request", request_id);
+    let span = tracing::error_span!("request", request_id, caller = tracing::field::Empty);
     let mut response = next.run(request).instrument(span.clone()).await;
 
     let (status, failure) = (response.status().as_u16(), response.extensions().get::<Code>().copied());

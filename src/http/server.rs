@@ -10,6 +10,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
 use super::connection;
+use super::tls::Tls;
 use crate::config::Settings;
 use crate::domain::error::{Code, Result};
 use crate::service::Service;
@@ -35,12 +36,13 @@ pub fn serve(settings: Settings) -> Result<()> {
         let listener = TcpListener::bind(settings.listen).await.map_err(|error| {
             Code::InvalidRequest.because(format!("Cannot listen on {}: {error}. Choose another --listen.", settings.listen))
         })?;
+        let tls = settings.tls.as_ref().map(Tls::new).transpose()?;
         let service = Service::start(settings)?;
         let router = super::router(&service)?;
-        tracing::info!(address = %listener.local_addr().map_err(failed)?, version = env!("CARGO_PKG_VERSION"), "listening");
+        tracing::info!(address = %listener.local_addr().map_err(failed)?, https = tls.is_some(), version = env!("CARGO_PKG_VERSION"), "listening");
 
         let connections = TaskTracker::new();
-        let accepting = tokio::spawn(accept(listener, router, service.clone(), connections.clone()));
+        let accepting = tokio::spawn(accept(listener, tls, router, service.clone(), connections.clone()));
         let mut signalled = async || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
         signalled().await;
         tokio::select! {
@@ -54,14 +56,30 @@ pub fn serve(settings: Settings) -> Result<()> {
     served
 }
 
-async fn accept(listener: TcpListener, router: Router, service: Arc<Service>, connections: TaskTracker) {
+async fn accept(
+    listener: TcpListener,
+    tls: Option<Tls>,
+    router: Router,
+    service: Arc<Service>,
+    connections: TaskTracker,
+) {
     loop {
         match listener.accept().await {
             Ok((socket, _)) => {
                 // Only slower without it.
                 let _ = socket.set_nodelay(true);
                 let (patience, closing) = (service.settings.client_timeout, service.shutdown.closing.clone());
-                connections.spawn(connection::serve(socket, router.clone(), patience, closing));
+                let (tls, router) = (tls.clone(), router.clone());
+                connections.spawn(async move {
+                    let Some(tls) = tls else {
+                        return connection::serve(socket, router, patience, closing).await;
+                    };
+                    if let Some(Some(socket)) =
+                        closing.run_until_cancelled(tls.accept(socket, patience)).await
+                    {
+                        connection::serve(socket, router, patience, closing).await;
+                    }
+                });
             }
             Err(error) => {
                 tracing::warn!(%error, "a connection could not be accepted");

@@ -1,5 +1,6 @@
 //! Each route is registered together with its part of the OpenAPI document.
 
+mod about;
 mod consume;
 mod groups;
 mod jobs;
@@ -24,5 +25,6 @@ pub fn all() -> Routes {
         .merge(groups::routes())
         .merge(reset::routes())
         .merge(consume::routes())
+        .merge(about::routes())
         .merge(probes::routes())
 }
