@@ -15,6 +15,7 @@ mod paging;
 mod positions;
 mod reference_group;
 mod reset;
+mod security;
 mod serving;
 mod state_topic;
 mod topics;

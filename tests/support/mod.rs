@@ -10,6 +10,7 @@ pub mod docs;
 pub mod fixtures;
 pub mod groups;
 pub mod http;
+pub mod secure;
 pub mod service;
 
 pub use xtask::kafka::wire::Api;

@@ -16,7 +16,9 @@ const CLUSTER_ID: &str = "a2Fmc3Bhbi1zY3JhdGNoIQ";
 pub struct Builder {
     nodes: usize,
     listeners: Vec<(String, String)>,
+    astray: Vec<String>,
     properties: String,
+    system_properties: Vec<String>,
     format_arguments: Vec<String>,
     jvm: &'static [&'static str],
     data: Option<PathBuf>,
@@ -27,7 +29,9 @@ impl Default for Builder {
         Self {
             nodes: 1,
             listeners: vec![("PLAINTEXT".into(), "PLAINTEXT".into())],
+            astray: Vec::new(),
             properties: String::new(),
+            system_properties: Vec::new(),
             format_arguments: Vec::new(),
             jvm: jars::LIGHT_JVM,
             data: None,
@@ -45,6 +49,18 @@ impl Builder {
     /// Another listener on a free port of each node. [`Kafka::listener`] gives its addresses.
     pub fn listener(mut self, name: &str, protocol: &str) -> Self {
         self.listeners.push((name.into(), protocol.into()));
+        self
+    }
+
+    /// A plaintext listener that advertises a port where nothing listens.
+    pub fn astray_listener(mut self, name: &str) -> Self {
+        self.astray.push(name.into());
+        self.listener(name, "PLAINTEXT")
+    }
+
+    /// A property of each node's JVM.
+    pub fn system_property(mut self, name: &str, value: &str) -> Self {
+        self.system_properties.push(format!("-D{name}={value}"));
         self
     }
 
@@ -88,7 +104,8 @@ impl Builder {
                 format.args(["format", "--cluster-id", CLUSTER_ID, "--config"]).arg(&config);
                 process::output(format.args(&self.format_arguments))?;
             }
-            nodes.push(Node::new(config, listeners, self.jvm));
+            let jvm = self.jvm.iter().map(|&option| option.into()).chain(self.system_properties.clone());
+            nodes.push(Node::new(config, listeners, jvm.collect()));
         }
         nodes.iter_mut().try_for_each(Node::launch)?;
         let addresses: Vec<_> = nodes.iter().map(Node::address).collect();
@@ -106,7 +123,10 @@ impl Builder {
         fn list(items: impl Iterator<Item = String>) -> String {
             items.collect::<Vec<_>>().join(",")
         }
-        let advertised = list(listeners.iter().map(|(name, address)| format!("{name}://{address}")));
+        let bound = list(listeners.iter().map(|(name, address)| format!("{name}://{address}")));
+        let advertised = list(listeners.iter().map(|(name, address)| {
+            format!("{name}://{}", if self.astray.contains(name) { free_address() } else { *address })
+        }));
         let protocols = list(self.listeners.iter().map(|(name, protocol)| format!("{name}:{protocol}")));
         let quorum = list(voters.iter().zip(1..).map(|(address, id)| format!("{id}@{address}")));
         let (roles, controller) = match voters.get(id - 1) {
@@ -118,7 +138,7 @@ impl Builder {
 node.id={id}
 process.roles={roles}
 controller.quorum.voters={quorum}
-listeners={advertised}{controller}
+listeners={bound}{controller}
 advertised.listeners={advertised}
 listener.security.protocol.map=CONTROLLER:PLAINTEXT,{protocols}
 log.dirs={data}

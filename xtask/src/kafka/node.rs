@@ -18,16 +18,12 @@ const PATIENCE: Duration = Duration::from_secs(180);
 pub struct Node {
     config: PathBuf,
     pub(super) listeners: Vec<(String, SocketAddr)>,
-    jvm: &'static [&'static str],
+    jvm: Vec<String>,
     process: Option<Child>,
 }
 
 impl Node {
-    pub(super) fn new(
-        config: PathBuf,
-        listeners: Vec<(String, SocketAddr)>,
-        jvm: &'static [&'static str],
-    ) -> Self {
+    pub(super) fn new(config: PathBuf, listeners: Vec<(String, SocketAddr)>, jvm: Vec<String>) -> Self {
         Self { config, listeners, jvm, process: None }
     }
 
@@ -71,7 +67,8 @@ impl Node {
 
     pub(super) fn launch(&mut self) -> Result<()> {
         let log = File::options().create(true).append(true).open(self.log_path())?;
-        let mut command = jars::java(self.jvm, "kafka.Kafka")?;
+        let options: Vec<_> = self.jvm.iter().map(String::as_str).collect();
+        let mut command = jars::java(&options, "kafka.Kafka")?;
         command.arg(&self.config).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         self.process = Some(Child::spawn(&mut command)?);
         Ok(())
