@@ -83,7 +83,7 @@ impl Cluster {
         while self.brokers().await.is_err() {
             tokio::time::sleep(FIRST_CONTACT_PAUSE).await;
         }
-        self.pool.warm(&self.properties);
+        self.pool.warm(&self);
         loop {
             tokio::time::sleep(POOL_SWEEP).await;
             self.pool.retire_idle();

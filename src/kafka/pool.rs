@@ -3,7 +3,8 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::ffi::{KafkaResult, Properties};
+use super::Cluster;
+use super::ffi::KafkaResult;
 use super::properties::Pace;
 use super::reader::Reader;
 use crate::domain::partition::Isolation;
@@ -15,8 +16,8 @@ const IDLE_LIFE: Duration = Duration::from_secs(20);
 pub(super) struct Pool(Mutex<Vec<(Reader, Instant)>>);
 
 impl Pool {
-    pub fn warm(&self, properties: &Properties) {
-        if let Ok(reader) = Reader::new(properties, Pace::Bulk, Isolation::ReadCommitted) {
+    pub fn warm(&self, cluster: &Cluster) {
+        if let Ok(reader) = Reader::new(cluster, Pace::Bulk, Isolation::ReadCommitted) {
             self.give_back(reader);
         }
     }
@@ -24,7 +25,7 @@ impl Pool {
     /// The reader used last among those that know the topic, so that the others can fall idle.
     pub fn take(
         &self,
-        properties: &Properties,
+        cluster: &Cluster,
         pace: Pace,
         isolation: Isolation,
         topic: &str,
@@ -35,7 +36,7 @@ impl Pool {
             Some((index, _)) => Ok(idle.remove(index).0),
             None => {
                 drop(idle);
-                Reader::new(properties, pace, isolation)
+                Reader::new(cluster, pace, isolation)
             }
         }
     }

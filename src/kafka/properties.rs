@@ -1,5 +1,7 @@
 //! The client properties of each role: tuned defaults, then the user's, then those that keep the promises.
 
+use std::time::Duration;
+
 use secrecy::ExposeSecret;
 
 use super::ffi::Properties;
@@ -86,7 +88,7 @@ pub fn admin(user: &Properties, group: Option<&str>) -> Properties {
     layered(user, &[], &[PASSIVE, group.as_slice()])
 }
 
-pub fn reader(user: &Properties, pace: Pace, isolation: Isolation) -> Properties {
+pub fn reader(user: &Properties, timeout: Duration, pace: Pace, isolation: Isolation) -> Properties {
     let common: Pairs = &[
         ("check.crcs", "true"),
         // The default of a second would idle the network whenever the small queue fills.
@@ -115,7 +117,10 @@ pub fn reader(user: &Properties, pace: Pace, isolation: Isolation) -> Properties
         // To a consumer this is only a floor under `fetch.max.bytes`.
         ("message.max.bytes", "1000"),
     ];
-    layered(user, &[common, paced], &[PASSIVE, exact])
+    // The library looks for a new leader only once a fetch has failed, and a frozen broker fails none. Half of
+    // the broker timeout leaves the other half to go on elsewhere. The bounds are the library's.
+    let fetch_timeout = (timeout / 2).as_millis().clamp(10, 300_000).to_string();
+    layered(user, &[common, paced, &[("socket.timeout.ms", &fetch_timeout)]], &[PASSIVE, exact])
 }
 
 pub fn member(user: &Properties, group: &str, protocol: Protocol) -> Properties {
@@ -162,7 +167,7 @@ mod tests {
         let user =
             [("group.id", "billing"), ("topic.auto.offset.reset", "latest"), ("fetch.max.bytes", "5000")];
         let user = user.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
-        let properties = reader(&user, Pace::Bulk, Isolation::ReadCommitted);
+        let properties = reader(&user, Duration::from_secs(30), Pace::Bulk, Isolation::ReadCommitted);
         assert!(!properties.contains_key("group.id") && !properties.contains_key("topic.auto.offset.reset"));
         assert_eq!(properties["auto.offset.reset"].expose_secret(), "error");
         assert_eq!(properties["fetch.max.bytes"].expose_secret(), "5000");

@@ -4,8 +4,9 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Cluster;
 use super::failure::{About, topic_changed};
-use super::ffi::{Consumer, ErrorCode, Fetched, KafkaResult, Properties, TopicHandle};
+use super::ffi::{Consumer, ErrorCode, Fetched, KafkaResult, TopicHandle};
 use super::properties::{self, Pace};
 use crate::domain::error::Result;
 use crate::domain::partition::Isolation;
@@ -33,8 +34,9 @@ struct OpenTopic {
 pub(super) struct TopicSlot(usize);
 
 impl Reader {
-    pub fn new(user: &Properties, pace: Pace, isolation: Isolation) -> KafkaResult<Self> {
-        let consumer = Consumer::new(&properties::reader(user, pace, isolation))?;
+    pub fn new(cluster: &Cluster, pace: Pace, isolation: Isolation) -> KafkaResult<Self> {
+        let consumer =
+            Consumer::new(&properties::reader(&cluster.properties, cluster.timeout, pace, isolation))?;
         Ok(Self { kind: (pace, isolation), topics: Vec::new(), consumer })
     }
 
@@ -42,9 +44,15 @@ impl Reader {
         self.topics.iter().any(|open| *open.topic.name == *topic)
     }
 
-    /// Whether the client knew another topic of this name. It would hold on to that one's leader epochs.
+    /// Whether the client knew another topic of this name, and would hold on to that one's leader epochs, or
+    /// knew other leaders, and would first ask one that may never answer.
     pub fn is_stale_for(&self, topic: &Topic) -> bool {
-        self.topics.iter().any(|open| open.topic.name == topic.name && open.topic.id != topic.id)
+        self.topics.iter().map(|open| &open.topic).find(|known| known.name == topic.name).is_some_and(
+            |known| {
+                let mut partitions = known.partitions.iter().zip(&topic.partitions);
+                known.id != topic.id || partitions.any(|(then, now)| then.leader != now.leader)
+            },
+        )
     }
 
     /// Blocks for a metadata request if the topic or some of its partitions are new to this client.

@@ -62,6 +62,32 @@ fn connections_cut_now_and_then_cost_no_record() {
     assert!(service.read(bulk::shared_topic(), "value_format=none").places() == bulk::all_places());
 }
 
+/// To librdkafka, a leader that has frozen looks like this.
+#[test]
+fn a_fetch_that_is_never_answered_is_sent_again() {
+    let (kafka, proxy, service) = behind_proxy("10s");
+    let topic = kafka.filled_topic(&[3]);
+    proxy.once(Api::FETCH, Verdict::Delay(Duration::from_secs(60)));
+    assert_eq!(service.read(&topic, "").places(), spans(&[(0, 3)]));
+}
+
+#[test]
+fn a_connection_cut_at_any_step_of_the_first_read_is_made_again() {
+    let topic = support::fixtures().filled_topic(&[3]);
+    for step in 1..=14 {
+        let (proxy, mut answers) = (support::proxy(), 0);
+        proxy.judge(move |_, _| {
+            answers += 1;
+            if answers == step { Verdict::Cut } else { Verdict::Pass }
+        });
+        assert_eq!(
+            Service::start(&proxy.brokers()).read(&topic, "").places(),
+            spans(&[(0, 3)]),
+            "step {step}"
+        );
+    }
+}
+
 #[test]
 fn a_damaged_batch_is_an_error_and_is_never_delivered() {
     let (kafka, proxy, service) = behind_proxy("30s");
@@ -114,14 +140,7 @@ fn a_failed_offset_lookup_is_not_taken_for_an_empty_log() {
     assert!(proxy.requests(Api::LIST_OFFSETS) > 0);
 
     let service = Service::start(&proxy.brokers());
-    let mut cut = false;
-    proxy.judge(move |api, _| {
-        if api == Api::LIST_OFFSETS && !std::mem::replace(&mut cut, true) {
-            Verdict::Cut
-        } else {
-            Verdict::Pass
-        }
-    });
+    proxy.once(Api::LIST_OFFSETS, Verdict::Cut);
     assert_eq!(service.read(&topic, "").places(), spans(&[(0, 4)]));
 }
 
@@ -153,7 +172,7 @@ fn a_silent_listener_blocks_nothing_on_a_single_worker() {
     let service = Service::builder().brokers(&proxy.brokers()).env("TOKIO_WORKER_THREADS", "1").start();
     let started = Instant::now();
     thread::scope(|scope| {
-        for path in ["/v1/topics/t/records?reference_group=g", "/v1/topics/t"].repeat(5) {
+        for path in ["/v1/topics/t/records?reference_group=g", "/v1/groups/g/lag"].repeat(5) {
             scope.spawn(|| assert_kafka_is_away(&service.get(path)));
         }
         for _ in 0..20 {

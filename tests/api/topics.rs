@@ -61,6 +61,13 @@ fn a_misspelt_topic_is_not_found_and_not_created() {
         service.read(&misspelt, "follow=true"),
         service.post(&format!("/v1/topics/{misspelt}/records"), &json!({})),
         service.post("/v1/jobs", &json!({"topic": misspelt})),
+        service.get(&format!("/v1/groups/{group}/lag?topic={misspelt}")),
+        service.get(&format!("/v1/groups/{group}/wait?topic={misspelt}&timeout=1s")),
+        service.post(
+            &format!("/v1/groups/{group}/reset"),
+            &json!({"topics": [misspelt], "to": "earliest", "execute": true}),
+        ),
+        service.post(&format!("/v1/groups/{group}/consume"), &json!({"topics": [misspelt]})),
     ] {
         answer.problem(404, "topic_not_found");
         assert!(answer.text().contains(&topic), "no near name in {answer:?}");

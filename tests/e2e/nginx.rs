@@ -68,7 +68,7 @@ fn progress_lines_keep_a_quiet_compressed_stream_alive() {
 
     let read = nginx.read(
         &topic,
-        "events=true&from=offset:299",
+        "events=true&contains=299",
         &["--compressed", "--header", "Accept-Encoding: gzip"],
     );
     assert!(read.status.success(), "{read:?}");

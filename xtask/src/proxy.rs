@@ -74,6 +74,12 @@ impl Proxy {
         self.0.state().rule = Some(Box::new(rule));
     }
 
+    /// Applies `verdict` to the next answer of this kind, and passes all others.
+    pub fn once(&self, api: Api, verdict: Verdict) {
+        let mut verdict = Some(verdict);
+        self.judge(move |seen, _| verdict.take_if(|_| seen == api).unwrap_or(Verdict::Pass));
+    }
+
     pub fn delay(&self, api: Api, by: Duration) {
         self.judge(move |seen, _| if seen == api { Verdict::Delay(by) } else { Verdict::Pass });
     }

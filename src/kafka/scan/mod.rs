@@ -253,14 +253,11 @@ impl Scan {
         let explain = |error: KafkaError| error.explain(About::Cluster);
         let mut reader = match self.reader.take() {
             Some(reader) => reader,
-            None => cluster.pool.take(&cluster.properties, pace, isolation, &topic.name).map_err(explain)?,
+            None => cluster.pool.take(cluster, pace, isolation, &topic.name).map_err(explain)?,
         };
         // A topic that this scan itself reads must stay the same one, which `open` then checks.
         if reader.is_stale_for(topic) && self.lanes.iter().all(|lane| lane.partition.topic != topic.name) {
-            let old = std::mem::replace(
-                &mut reader,
-                Reader::new(&cluster.properties, pace, isolation).map_err(explain)?,
-            );
+            let old = std::mem::replace(&mut reader, Reader::new(cluster, pace, isolation).map_err(explain)?);
             for lane in &mut self.lanes {
                 (lane.slot, lane.fetch) = (reader.open(old.topic(lane.slot), METADATA_WAIT)?, Fetch::Stopped);
             }
