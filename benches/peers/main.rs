@@ -23,6 +23,12 @@ pub struct Bench {
 }
 
 fn main() -> ExitCode {
+    if let [role, service, topic, records] = &std::env::args().skip(1).collect::<Vec<_>>()[..]
+        && role == suites::consume::CALLER
+    {
+        suites::consume::call(service, topic, records.parse().unwrap());
+        return ExitCode::SUCCESS;
+    }
     let options = match Options::parse() {
         Ok(options) => options,
         Err(mistake) => {

@@ -35,10 +35,12 @@ impl<'a> Entry<'a> {
             "--write-out",
             "%{stderr}%{time_total}",
         ]);
-        Self {
-            service: Some(service),
-            ..Self::peer("kafspan", curl.args(options).arg(service.url(path)), lines)
-        }
+        Self::caller(service, curl.args(options).arg(service.url(path)), lines)
+    }
+
+    /// A program that calls the service, and prints only the seconds that it took to standard error.
+    pub fn caller(service: &'a Service, command: &Command, lines: usize) -> Self {
+        Self { service: Some(service), ..Self::peer("kafspan", command, lines) }
     }
 
     pub fn peer(name: &str, command: &Command, lines: usize) -> Self {

@@ -3,9 +3,11 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod at_least_once;
 mod groups;
 mod java_patterns;
 mod nginx;
 mod outages;
+mod reading_docs;
 mod resources;
 mod undisturbed;

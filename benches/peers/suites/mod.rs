@@ -1,5 +1,6 @@
 //! One file for each suite.
 
+pub mod consume;
 mod groups;
 mod read;
 mod shapes;
@@ -18,6 +19,7 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "read", by_default: true, run: read::run },
     Suite { name: "lag", by_default: true, run: groups::lag },
     Suite { name: "reset", by_default: true, run: groups::reset },
+    Suite { name: "consume", by_default: true, run: consume::run },
     Suite { name: "shapes", by_default: false, run: shapes::run },
     Suite { name: "soak", by_default: false, run: soak::run },
 ];

@@ -70,7 +70,7 @@ impl Source {
         })
     }
 
-    fn console_consumer<'a>(&self) -> Entry<'a> {
+    pub fn console_consumer<'a>(&self) -> Entry<'a> {
         let mut java = jars::java(&["-Xmx512m"], jars::CONSOLE_CONSUMER).unwrap();
         java.args(["--bootstrap-server", &self.brokers, "--topic", &self.topic, "--from-beginning"]);
         Entry::peer(
