@@ -77,6 +77,15 @@ fn retention_overtaking_a_read_can_be_skipped_and_is_then_listed() {
 }
 
 #[test]
+fn a_read_that_fails_after_a_skip_still_lists_what_it_skipped() {
+    let (kafka, (_proxy, service)) = (support::fixtures(), bulk::service_that_loses_kafka());
+    let topic = bulk::topic(&kafka);
+    kafka.trim(&topic, 0, 5);
+    let answer = service.read(&topic, "from=offset:0&on_data_loss=skip&events=true");
+    assert_eq!(answer.failure("kafka_timeout")["lost"], json!([{"partition": 0, "from": 0, "to": 5}]));
+}
+
+#[test]
 fn a_topic_deleted_mid_read_is_an_error() {
     let Halfway { kafka, proxy, service: _service, topic, stream } = halfway("");
     kafka.delete_topic(&topic);

@@ -35,10 +35,11 @@ impl Service {
             stored.job.offer_resume(&stored.options);
         }
         let job = running.end().await;
-        let failure = job
-            .error
-            .clone()
-            .map(|error| error.with("resume", &job.resume).with("resume_body", &job.resume_body));
+        let failure = job.error.clone().map(|error| {
+            // `resume` starts past what was skipped, so no later summary would list it.
+            let error = if job.lost.is_empty() { error } else { error.with("lost", &job.lost) };
+            error.with("resume", &job.resume).with("resume_body", &job.resume_body)
+        });
         if let Some(summary) = summary.filter(|_| failure.is_none()) {
             output.event("summary", &summary(&job));
         }
