@@ -5,7 +5,7 @@ use std::path::Path;
 
 use regex::Regex;
 
-/// The top-level modules that each of these may use, beside itself.
+/// The top-level modules that each of these may use, beside itself. Its `tests.rs` may use any.
 const MAY_USE: &[(&str, &[&str])] = &[
     ("domain", &[]),
     ("encode", &["domain"]),
@@ -49,7 +49,7 @@ fn assert_absent(pattern: &str, applies_to: impl Fn(&str) -> bool) {
 fn imports_point_one_way() {
     // `crate::{…}` would hide its modules from this test, so it counts as a module that nobody may use.
     let import = Regex::new(r"\bcrate::(\w+|\{)").unwrap();
-    for (name, code) in sources() {
+    for (name, code) in sources().into_iter().filter(|(name, _)| !name.ends_with("/tests.rs")) {
         let layer = name.split(['/', '.']).next().unwrap();
         let Some((_, allowed)) = MAY_USE.iter().find(|(known, _)| *known == layer) else { continue };
         for (_, [used]) in import.captures_iter(&code).map(|found| found.extract()) {

@@ -145,3 +145,12 @@ fn no_client_property_moves_a_read_or_makes_it_touch_a_group() {
         assert_eq!(proxy.requests(api), 0, "{api:?}");
     }
 }
+
+/// An account with few ACLs would be denied a made-up group every second, and the broker would log each time.
+#[test]
+fn a_reader_has_no_group_of_its_own() {
+    let proxy = support::proxy();
+    let topic = support::fixtures().filled_topic(&[3]);
+    assert_eq!(Service::start(&proxy.brokers()).read(&topic, "").places().len(), 3);
+    assert_eq!(proxy.requests(Api::FIND_COORDINATOR), 0);
+}

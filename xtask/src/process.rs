@@ -3,6 +3,7 @@
 //! Each has a guard: a shell that reads a pipe from this process and cleans up when the pipe closes. That
 //! also covers SIGKILL and statics, where no destructor runs.
 
+use std::ffi::OsStr;
 use std::io::Read;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -101,7 +102,7 @@ impl Scratch {
 /// Runs a command on our own output, and fails if it does.
 pub fn run(command: &mut Command) -> Result<()> {
     let status = Child::spawn(command.stdin(Stdio::null()))?.process.wait()?;
-    ensure!(status.success(), "{command:?} ended with {status}");
+    ensure!(status.success(), "`{}` ended with {status}", words(command));
     Ok(())
 }
 
@@ -120,7 +121,8 @@ pub fn capture(command: &mut Command, limit: Duration) -> Result<Output> {
     let status = child.wait(limit);
     drop(child);
     let [stdout, stderr] = [stdout, stderr].map(|reader| reader.join().expect("reading does not panic"));
-    let status = status.with_context(|| format!("{command:?} hung: {}", String::from_utf8_lossy(&stderr)))?;
+    let status =
+        status.with_context(|| format!("`{}` hung: {}", words(command), String::from_utf8_lossy(&stderr)))?;
     Ok(Output { status, stdout, stderr })
 }
 
@@ -128,6 +130,11 @@ pub fn capture(command: &mut Command, limit: Duration) -> Result<Output> {
 pub fn output(command: &mut Command) -> Result<String> {
     let Output { status, stdout, stderr } = capture(command, Duration::from_secs(900))?;
     let (stdout, stderr) = (String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
-    ensure!(status.success(), "{command:?} ended with {status}:\n{stdout}{stderr}");
+    ensure!(status.success(), "`{}` ended with {status}:\n{stdout}{stderr}", words(command));
     Ok(stdout.into_owned())
+}
+
+fn words(command: &Command) -> String {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" ")
 }
