@@ -4,6 +4,8 @@
 mod support;
 
 mod at_least_once;
+mod chaos;
+mod demo;
 mod groups;
 mod java_patterns;
 mod nginx;

@@ -43,6 +43,12 @@ const TASKS: &[Task] = &[
         purpose: "build the Dockerfile and read through it; on stand-in base images unless --pull",
         run: tasks::image::run,
     },
+    Task {
+        name: "chaos",
+        arguments: "[--faults N] [--seed N]",
+        purpose: "reads, resets and members on three brokers, under one fault after another",
+        run: tasks::chaos::run,
+    },
     Task { name: "lint", arguments: "", purpose: "formatting and linters", run: tasks::lint::run },
     Task {
         name: "kafka",

@@ -1,4 +1,5 @@
 pub mod bench;
+pub mod chaos;
 pub mod demo;
 pub mod image;
 pub mod kafka;
@@ -20,7 +21,7 @@ fn no_more(arguments: Arguments) -> Result<()> {
 /// Says `message` and returns at Ctrl-C or SIGTERM, so that the task's children are gone before it is.
 fn until_interrupted(message: &str) -> Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
-    eprintln!("{message}");
+    println!("{message}");
     signals.forever().next();
     Ok(())
 }
