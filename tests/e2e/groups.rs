@@ -26,7 +26,7 @@ fn promtool_finds_nothing_beyond_the_inherited_names() {
     let mut check = Command::new("sh");
     check
         .args(["-c", r#""$0" check metrics <"$1" 2>&1"#])
-        .arg(xtask::conda::promtool().unwrap().get_program())
+        .arg(xtask::fetched::promtool().unwrap().get_program())
         .arg(page);
     let findings = String::from_utf8(process::capture(&mut check, PATIENCE).unwrap().stdout).unwrap();
     let names: Vec<_> = findings.lines().filter_map(|line| line.split_whitespace().next()).collect();

@@ -1,7 +1,7 @@
 //! What the development tasks and the tests share: a throwaway Kafka, the service as a child process, and a
 //! proxy that injects faults between them.
 
-pub mod conda;
+pub mod fetched;
 pub mod install;
 pub mod kafka;
 pub mod ports;
