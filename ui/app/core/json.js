@@ -40,12 +40,17 @@ export function* tokens(text) {
 /**
  * The members of a JSON object, each as the text that it was written in. Null members are left out.
  * @param {string} text
+ * @param {{ name: string, length: number }} [glimpse] stop this far into this member, if it is an object or
+ *   an array: a row has no time to go through megabytes
  * @returns {Map<string, string>}
  */
-export function members(text) {
+export function members(text, glimpse) {
   const found = new Map();
   let [depth, name, previous, from] = [0, "", "", 0];
   for (const { token, at } of tokens(text)) {
+    if (depth > 1 && name === glimpse?.name && at - from > glimpse.length) {
+      return found.set(name, text.slice(from, at));
+    }
     if (depth === 1 && token === ":") [name, from] = [JSON.parse(previous), at + 1];
     if (depth === 1 && (token === "," || token === "}") && previous !== "null" && previous !== "{") {
       found.set(name, text.slice(from, at).trim());

@@ -8,6 +8,7 @@ import { notice } from "./states.js";
 
 /** More than this of one field would make the page slow; a download has all of it. */
 const SHOWN_CHARACTERS = 100_000;
+export const PREVIEW_CHARACTERS = 300;
 const DEEPEST_INDENT = 40;
 
 /**
@@ -17,7 +18,7 @@ const DEEPEST_INDENT = 40;
 export function preview(json) {
   if (json === undefined) return h("span.null", null, "null");
   const isText = json.startsWith('"') && json !== '""';
-  return (isText ? String(JSON.parse(json)) : json).slice(0, 300);
+  return (isText ? String(JSON.parse(json)) : json).slice(0, PREVIEW_CHARACTERS);
 }
 
 /** @param {string} line */

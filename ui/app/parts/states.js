@@ -38,7 +38,15 @@ export function notice(tone, title, text, ...actions) {
  * @param {Children} actions
  */
 export function problemNotice(problem, ...actions) {
-  return notice("bad", words(problem.code), problem.message, actions);
+  return notice("bad", words(problem.code), detail(problem), actions);
+}
+
+/**
+ * The service puts names between backticks.
+ * @param {Problem} problem
+ */
+function detail({ message }) {
+  return message.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code.mono", null, part) : part));
 }
 
 /**
@@ -67,7 +75,7 @@ export function whenLoaded({ value, at, problem, reload }, waiting, draw) {
   const retry = button("Try again", reload);
   if (value == null) return problem ? problemNotice(problem, retry) : h("div.card", null, loading(waiting));
   return [
-    problem && notice("warn", `Not refreshed since ${timeOfDay(at)}`, problem.message, retry),
+    problem && notice("warn", `Not refreshed since ${timeOfDay(at)}`, detail(problem), retry),
     draw(value),
   ];
 }

@@ -113,7 +113,7 @@ export function recordsView(page) {
       "div.fields.whole",
       null,
       timeFields("From", choice.from, (from) => edit({ from }), { required: true }),
-      timeFields("Until", choice.to, (to) => edit({ to })),
+      timeFields("Until (optional)", choice.to, (to) => edit({ to })),
     );
   }
 

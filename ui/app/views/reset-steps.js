@@ -19,6 +19,17 @@ const WAITING = { preview: "Planning…", reset: "Resetting…", undo: "Undoing�
 const TITLES = { preview: "Preview", reset: "What changed", undo: "What the undo changed" };
 
 /**
+ * Each step's button appears where the last one's was, so the second click of a double click must not count.
+ * @param {string} label
+ * @param {() => unknown} write
+ * @param {string} [look]
+ */
+function writeButton(label, write, look) {
+  const onclick = (/** @type {MouseEvent} */ { detail }) => void (detail < 2 && write());
+  return h("button.button", { type: "button", key: label, class: look, onclick }, label);
+}
+
+/**
  * The last reset's undo. It is kept for the tab's life, so a reload or a look at the group does not lose it.
  * @param {string} key
  */
@@ -110,7 +121,7 @@ export function resetSteps(page, group, lag, replan) {
       isLossy ? "warn" : "info",
       `The group would ${effect(plan)}`,
       "Confirming writes exactly the offsets below, and is refused if a commit has moved since.",
-      button(`Reset ${counted(moves, "partition")}`, confirm, { class: isLossy ? "danger" : "primary" }),
+      writeButton(`Reset ${counted(moves, "partition")}`, confirm, isLossy ? "danger" : "primary"),
     );
   }
 
@@ -118,7 +129,7 @@ export function resetSteps(page, group, lag, replan) {
     const kept = undo.get();
     if (!kept || isWriting()) return null;
     const call = { path, body: kept.body };
-    const actions = [curlButton(call, "Copy undo"), button("Undo", () => run("undo", call), { key: "undo" })];
+    const actions = [curlButton(call, "Copy undo"), writeButton("Undo", () => run("undo", call))];
     if (current?.step === "reset" && current.answer) {
       const text = `The group will ${effect(current.answer)}. Undo works until a consumer joins or commits.`;
       return notice("good", "Reset done", text, actions);

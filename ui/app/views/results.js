@@ -10,7 +10,7 @@ import { Read } from "../core/read.js";
 import { button } from "../parts/controls.js";
 import { dialog } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
-import { preview, recordDetail } from "../parts/record.js";
+import { preview, PREVIEW_CHARACTERS, recordDetail } from "../parts/record.js";
 import { empty, loading, notice, problemNotice } from "../parts/states.js";
 import { PAGE_ROWS, Pager, table } from "../parts/table.js";
 
@@ -37,6 +37,7 @@ export function results(page, topic, options) {
   const read = new Read(page, topic, options);
   const pager = new Pager(page.redraw);
   let rows = { first: 0, end: 0, drawn: /** @type {Child[]} */ ([]) };
+  let isFilling = false;
   /** @type {string | null} */
   let opened = null;
 
@@ -46,18 +47,19 @@ export function results(page, topic, options) {
     page.redraw();
   }
 
-  /** Fetches the lines of the current page, unless they are those on show or on their way. */
+  /** Fetches the lines of the current page, unless they are on show or others are on their way. */
   async function fillPage() {
     const [first, end] = [pager.first, Math.min(read.lines.length, pager.first + PAGE_ROWS)];
-    if (first === rows.first && end === rows.end) return;
-    const wanted = (rows = { ...rows, first, end });
-    wanted.drawn = (await read.lines.slice(first, end)).map(row);
+    if (isFilling || (first === rows.first && end === rows.end)) return;
+    isFilling = true;
+    rows = { first, end, drawn: (await read.lines.slice(first, end)).map(row) };
+    isFilling = false;
     page.redraw();
   }
 
   /** @param {string} line */
   function row(line) {
-    const fields = members(line);
+    const fields = members(line, { name: "value", length: PREVIEW_CHARACTERS });
     const [partition, offset, stamp] = ["partition", "offset", "timestamp"].map((name) => fields.get(name));
     const label = `Show partition ${partition}, offset ${offset}`;
     return h(
@@ -91,6 +93,10 @@ export function results(page, topic, options) {
         read.problem,
         button("Skip what is lost", () => read.run({ on_data_loss: "skip" })),
       );
+    }
+    if (read.problem?.code === "group_not_found" && String(options.from).startsWith("group:")) {
+      const fromTheStart = () => read.run({ if_uncommitted: "earliest" });
+      return problemNotice(read.problem, button("Count all as unread", fromTheStart));
     }
     if (read.problem) return problemNotice(read.problem, goOn(read.plan ? "Go on" : "Try again"));
     if (read.state === "limited") return notice("warn", "Stopped at the limit", rest, goOn());
