@@ -4,18 +4,20 @@ ARG RUN_IMAGE=gcr.io/distroless/cc-debian12:nonroot
 
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /kafspan
+# Cargo features, such as msk-iam.
+ARG FEATURES=""
 
 # The dependencies get a layer of their own, which lasts until a manifest changes.
 COPY Cargo.toml Cargo.lock ./
 COPY xtask/Cargo.toml xtask/
 RUN mkdir src xtask/src \
     && touch src/lib.rs xtask/src/lib.rs \
-    && cargo build --release --locked --lib
+    && cargo build --release --locked --features "${FEATURES}" --lib
 
 COPY src src
 COPY ui/app ui/app
 # Cargo goes by modification times, and the real lib.rs is older than the empty one.
-RUN touch src/lib.rs && cargo build --release --locked --bin kafspan
+RUN touch src/lib.rs && cargo build --release --locked --features "${FEATURES}" --bin kafspan
 
 # No shell and no package manager; CA certificates are included.
 FROM ${RUN_IMAGE}

@@ -24,7 +24,7 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     super::no_more(arguments)?;
     install::ensure_installed([install::KAFKA, install::CLIENTS, &[BUILDAH]].into_iter().flatten())?;
 
-    let mut build = buildah(&["build", "--layers", "--format", "docker", "--tag", IMAGE]);
+    let mut build = buildah(&["build", "--format", "docker", "--tag", IMAGE]);
     if !pull {
         make_stand_ins()?;
         build.args(["--pull-never", "--build-arg=BUILD_IMAGE=localhost/build"]);

@@ -1,0 +1,4 @@
+clusters:
+  main:
+    brokers: kafka:9092
+noAuth: true
