@@ -12,7 +12,9 @@ fn post(service: &Service, body: &Value) -> (String, Value) {
 }
 
 fn once_ended(service: &Service, path: &str) -> Value {
-    eventually_some("the job to end", || Some(service.get(path).ok()).filter(|job| job["state"] != "running"))
+    // Another replica shows it as ready while it runs.
+    let has_ended = |job: &Value| job["state"] != "running" && job["state"] != "ready";
+    eventually_some("the job to end", || Some(service.get(path).ok()).filter(has_ended))
 }
 
 #[test]

@@ -17,5 +17,6 @@ mod reference_group;
 mod reset;
 mod security;
 mod serving;
+mod smoke;
 mod state_topic;
 mod topics;

@@ -6,6 +6,8 @@ mod support;
 mod at_least_once;
 mod chaos;
 mod demo;
+mod dashboard;
+mod deploy;
 mod groups;
 mod java_patterns;
 mod nginx;
@@ -13,3 +15,7 @@ mod outages;
 mod reading_docs;
 mod resources;
 mod undisturbed;
+
+fn is_root() -> bool {
+    xtask::process::output(std::process::Command::new("id").arg("-u")).unwrap().trim() == "0"
+}

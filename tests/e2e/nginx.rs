@@ -1,41 +1,14 @@
 //! Streams behind a reverse proxy.
 
-use std::fs;
-use std::net::{SocketAddr, TcpStream};
-use std::process::{Command, Output};
-
-use xtask::process::{Child, Scratch};
+use std::process::Output;
 
 use crate::support::http::{curl, ndjson, places};
-use crate::support::{self, Api, Service, bulk, eventually, spans};
-
-struct Nginx {
-    address: SocketAddr,
-    _process: Child,
-    _folder: Scratch,
-}
+use crate::support::nginx::Nginx;
+use crate::support::{self, Api, Service, bulk, spans};
 
 impl Nginx {
-    fn start(service: &Service, directives: &str) -> Self {
-        let (folder, address) = (Scratch::new().unwrap(), xtask::ports::free_address());
-        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-            .map(|kind| format!("{kind}_temp_path {kind};"));
-        let config = format!(
-            "daemon off; master_process off; pid nginx.pid; error_log error.log; events {{}}
-            http {{ access_log off; {} server {{ listen {address}; location / {{ proxy_pass {}; {directives} }} }} }}",
-            temporary.concat(),
-            service.url(""),
-        );
-        fs::write(folder.path().join("nginx.conf"), config).unwrap();
-        let mut nginx = Command::new("nginx");
-        nginx.env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap()));
-        let process = Child::spawn(nginx.args(["-c", "nginx.conf", "-p"]).arg(folder.path())).unwrap();
-        eventually("nginx to listen", || TcpStream::connect(address).is_ok());
-        Self { address, _process: process, _folder: folder }
-    }
-
     fn read(&self, topic: &str, options: &str, curl_options: &[&str]) -> Output {
-        curl(&format!("http://{}/v1/topics/{topic}/records?{options}", self.address), curl_options)
+        curl(&self.url(&format!("/v1/topics/{topic}/records?{options}")), curl_options)
     }
 }
 
@@ -43,13 +16,13 @@ impl Nginx {
 fn a_cut_shows_through_either_http_version() {
     let (healthy, topic) = (Service::start(&support::shared_brokers()), bulk::shared_topic());
     let (_proxy, service) = bulk::service_that_loses_kafka();
-    let cut = Nginx::start(&service, "proxy_http_version 1.1;").read(topic, "", &[]);
+    let cut = Nginx::start(&[service.address()], "proxy_http_version 1.1;").read(topic, "", &[]);
     assert!(!cut.status.success());
     bulk::assert_resumes_exactly(&healthy, ndjson(&cut.stdout));
 
     // Over 1.0 nginx cannot tell a cut from the end, and passes both on as whole.
     let (_proxy, service) = bulk::service_that_loses_kafka();
-    let old = Nginx::start(&service, "proxy_http_version 1.0;");
+    let old = Nginx::start(&[service.address()], "proxy_http_version 1.0;");
     let refusal: serde_json::Value = serde_json::from_slice(&old.read(topic, "", &[]).stdout).unwrap();
     assert!(refusal["detail"].as_str().unwrap().contains("proxy_http_version"), "{refusal}");
     let lines = ndjson(&old.read(topic, "events=true", &[]).stdout);
@@ -61,7 +34,7 @@ fn a_cut_shows_through_either_http_version() {
 fn progress_lines_keep_a_quiet_compressed_stream_alive() {
     let (kafka, proxy) = (support::fixtures(), support::proxy());
     let service = Service::start(&proxy.brokers());
-    let nginx = Nginx::start(&service, "proxy_http_version 1.1; proxy_read_timeout 2s;");
+    let nginx = Nginx::start(&[service.address()], "proxy_http_version 1.1; proxy_read_timeout 2s;");
     let topic = kafka.filled_topic(&[300]);
     service.read(&topic, "").records();
     proxy.delay(Api::FETCH, std::time::Duration::from_secs(5));

@@ -10,6 +10,7 @@ pub mod docs;
 pub mod fixtures;
 pub mod groups;
 pub mod http;
+pub mod nginx;
 pub mod secure;
 pub mod service;
 

@@ -8,11 +8,13 @@ use std::{fs, thread};
 
 use serde_json::Value;
 use xtask::process::{self, Scratch};
+use xtask::service::REPLICAS_VARIABLE;
 use xtask::service::Server;
 use xtask::usage::Usage;
 
-use super::eventually_some;
 use super::fixtures::PATIENCE;
+use super::nginx::Nginx;
+use super::{eventually, eventually_some, unique};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kafspan");
 
@@ -53,7 +55,7 @@ impl Builder {
 
     /// Returns once it listens, on a free port unless `--listen` was given.
     pub fn start(mut self) -> Service {
-        Service { server: Server::start(self.finished()).unwrap(), folder: self.folder }
+        Service { server: Server::start(self.finished()).unwrap(), folder: self.folder, front: None }
     }
 
     /// For settings that must be refused: checks that it exits with a failure, and returns its stderr.
@@ -75,11 +77,29 @@ impl Builder {
 pub struct Service {
     server: Server,
     folder: Scratch,
+    /// The proxy through which it is called, and the other replica behind that.
+    front: Option<(Nginx, Box<Service>)>,
 }
 
 impl Service {
+    /// Default settings. Under [`REPLICAS_VARIABLE`], two replicas behind nginx stand in for the one service.
     pub fn start(brokers: &str) -> Self {
-        Self::builder().brokers(brokers).start()
+        if std::env::var_os(REPLICAS_VARIABLE).is_none() {
+            return Self::builder().brokers(brokers).start();
+        }
+        let state_topic = unique("state");
+        let [mut one, other] = [(); 2].map(|()| Self::replica(brokers, &state_topic, &[]));
+        let nginx = Nginx::in_round_robin(&[one.address(), other.address()]);
+        one.front = Some((nginx, Box::new(other)));
+        one
+    }
+
+    /// One of several services that share a state topic. Returns once it is ready.
+    pub fn replica(brokers: &str, state_topic: &str, flags: &[&str]) -> Self {
+        let replica =
+            Self::builder().brokers(brokers).args(["--state-topic", state_topic]).args(flags).start();
+        eventually("a replica to be ready", || replica.get("/readyz").status == 200);
+        replica
     }
 
     pub fn builder() -> Builder {
@@ -90,11 +110,11 @@ impl Service {
 
     /// `host:port`
     pub fn address(&self) -> &str {
-        &self.server.address
+        self.front.as_ref().map_or(&self.server.address, |(nginx, _)| &nginx.address)
     }
 
     pub fn url(&self, path: &str) -> String {
-        self.server.url(path)
+        format!("http://{}{path}", self.address())
     }
 
     /// A file in its working folder.

@@ -64,6 +64,11 @@ pub const JSHELL: Tool = Tool {
     ],
 };
 pub const NGINX: Tool = Tool::plain("nginx", "PATH=$PATH:/usr/sbin nginx -v");
+pub const CHROMIUM: Tool = Tool {
+    name: "Chromium with its driver",
+    probe: "chromedriver --version",
+    packages: ["chromium, chromium-driver", "chromedriver", "chromium", "chromedriver"],
+};
 
 /// Each manager's program and the command that installs with it, in the order of [`Tool::packages`].
 const MANAGERS: [(&str, &str); 4] = [

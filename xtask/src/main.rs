@@ -32,6 +32,12 @@ const TASKS: &[Task] = &[
         run: tasks::test::e2e,
     },
     Task {
+        name: "replicas",
+        arguments: "[FILTER]",
+        purpose: "the tests of reads and jobs again, through nginx to two replicas",
+        run: tasks::test::replicas,
+    },
+    Task {
         name: "bench",
         arguments: "[SUITE…] [--scale X] [--only TEXT] [--without PEER] [--peer NAME=COMMAND]",
         purpose: "a release build beside its peers; docs/performance.md has the method",

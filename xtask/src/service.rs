@@ -13,6 +13,9 @@ use serde_json::Value;
 use crate::process::Child;
 use crate::wait;
 
+/// Makes the `api` suite call two replicas through nginx.
+pub const REPLICAS_VARIABLE: &str = "TEST_TWO_REPLICAS";
+
 /// The binary, shielded from the `KAFSPAN_…` variables of whoever runs the task.
 pub fn command(binary: &Path) -> Command {
     let mut command = Command::new(binary);

@@ -5,6 +5,7 @@ mod groups;
 mod read;
 mod shapes;
 mod soak;
+mod startup;
 
 use crate::Bench;
 
@@ -22,4 +23,5 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "consume", by_default: true, run: consume::run },
     Suite { name: "shapes", by_default: false, run: shapes::run },
     Suite { name: "soak", by_default: false, run: soak::run },
+    Suite { name: "startup", by_default: false, run: startup::run },
 ];

@@ -1,0 +1,170 @@
+# For `promtool test rules`, on the chart's rules with their default thresholds.
+rule_files: [rules.yaml]
+evaluation_interval: 1m
+
+tests:
+  # A stall is found although the pod that first saw it has been replaced.
+  - interval: 1m
+    input_series:
+      - series: kafka_consumergroup_current_offset{namespace="test",job="kafspan",pod="old",consumergroup="stuck",topic="orders",partition="0"}
+        values: 7+0x5 stale
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="old",consumergroup="stuck",topic="orders",partition="0"}
+        values: 3+1x5 stale
+      - series: kafka_consumergroup_current_offset{namespace="test",job="kafspan",pod="new",consumergroup="stuck",topic="orders",partition="0"}
+        values: _ _ _ _ _ 7+0x20
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="new",consumergroup="stuck",topic="orders",partition="0"}
+        values: _ _ _ _ _ 8+1x20
+    alert_rule_test:
+      - eval_time: 9m
+        alertname: ConsumerGroupStalled
+        exp_alerts: []
+      - eval_time: 12m
+        alertname: ConsumerGroupStalled
+        exp_alerts:
+          - exp_labels: {namespace: test, job: kafspan, consumergroup: stuck, topic: orders, partition: "0", severity: warning}
+            exp_annotations:
+              summary: stuck is stuck on partition 0 of orders
+              description: Its commit has stood still for 10 minutes while records waited. kafspan's dashboard shows the record.
+
+  # No stalls: a slow group, an idle topic, and a tail of markers until a record comes.
+  - interval: 1m
+    input_series:
+      - series: kafka_consumergroup_current_offset{namespace="test",job="kafspan",pod="a",consumergroup="slow",topic="orders",partition="0"}
+        values: 7+1x20
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="a",consumergroup="slow",topic="orders",partition="0"}
+        values: 50+0x20
+      - series: kafka_consumergroup_current_offset{namespace="test",job="kafspan",pod="a",consumergroup="idle",topic="orders",partition="0"}
+        values: 7+0x20
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="a",consumergroup="idle",topic="orders",partition="0"}
+        values: 0+0x20
+      - series: kafka_consumergroup_current_offset{namespace="test",job="kafspan",pod="a",consumergroup="markers",topic="orders",partition="0"}
+        values: 7+0x20
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="a",consumergroup="markers",topic="orders",partition="0"}
+        values: 1+0x20
+      - series: kafspan_time_lag_seconds{namespace="test",job="kafspan",pod="a",consumergroup="markers",topic="orders",partition="0"}
+        values: 0+0x15 60+60x4
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: ConsumerGroupStalled
+        exp_alerts: []
+
+  # Two replicas make one alert, and do not add up: 60,000 and 10 minutes are within the limits.
+  - interval: 1m
+    input_series:
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="a",consumergroup="fine",topic="orders",partition="0"}
+        values: 60000+0x20
+      - series: kafspan_time_lag_seconds{namespace="test",job="kafspan",pod="a",consumergroup="fine",topic="orders",partition="0"}
+        values: 600+0x20
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="a",consumergroup="behind",topic="orders",partition="0"}
+        values: 60000+0x20
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="a",consumergroup="behind",topic="orders",partition="1"}
+        values: 60000+0x20
+      - series: kafspan_time_lag_seconds{namespace="test",job="kafspan",pod="a",consumergroup="behind",topic="orders",partition="0"}
+        values: 1200+0x20
+      - series: kafspan_expired_offsets{namespace="test",job="kafspan",pod="a",consumergroup="fine",topic="orders",partition="0"}
+        values: 0+0x20
+      - series: kafspan_expired_offsets{namespace="test",job="kafspan",pod="a",consumergroup="behind",topic="orders",partition="0"}
+        values: 5+0x20
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="b",consumergroup="fine",topic="orders",partition="0"}
+        values: 60000+0x20
+      - series: kafspan_time_lag_seconds{namespace="test",job="kafspan",pod="b",consumergroup="fine",topic="orders",partition="0"}
+        values: 600+0x20
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="b",consumergroup="behind",topic="orders",partition="0"}
+        values: 60000+0x20
+      - series: kafka_consumergroup_lag{namespace="test",job="kafspan",pod="b",consumergroup="behind",topic="orders",partition="1"}
+        values: 60000+0x20
+      - series: kafspan_time_lag_seconds{namespace="test",job="kafspan",pod="b",consumergroup="behind",topic="orders",partition="0"}
+        values: 1200+0x20
+      - series: kafspan_expired_offsets{namespace="test",job="kafspan",pod="b",consumergroup="fine",topic="orders",partition="0"}
+        values: 0+0x20
+      - series: kafspan_expired_offsets{namespace="test",job="kafspan",pod="b",consumergroup="behind",topic="orders",partition="0"}
+        values: 5+0x20
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: ConsumerGroupLate
+        exp_alerts: []
+      - eval_time: 6m
+        alertname: ConsumerGroupLate
+        exp_alerts:
+          - exp_labels: {namespace: test, job: kafspan, consumergroup: behind, topic: orders, severity: warning}
+            exp_annotations:
+              summary: behind is 20m 0s behind on orders
+      - eval_time: 9m
+        alertname: ConsumerGroupLagHigh
+        exp_alerts: []
+      - eval_time: 11m
+        alertname: ConsumerGroupLagHigh
+        exp_alerts:
+          - exp_labels: {namespace: test, job: kafspan, consumergroup: behind, topic: orders, severity: warning}
+            exp_annotations:
+              summary: behind is 120k offsets behind on orders
+      - eval_time: 1m
+        alertname: ConsumerGroupLosingRecords
+        exp_alerts:
+          - exp_labels: {namespace: test, job: kafspan, consumergroup: behind, topic: orders, severity: critical}
+            exp_annotations:
+              summary: Retention removed 5 offsets of orders before behind read them
+
+  # One replica that reaches Kafka is enough. Then it cannot either, and then both are gone.
+  - interval: 1m
+    input_series:
+      - series: kafspan_sweep_up{namespace="test",job="kafspan",pod="a"}
+        values: 1+0x10 0+0x9 stale
+      - series: kafspan_sweep_up{namespace="test",job="kafspan",pod="b"}
+        values: 0+0x20 stale
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: KafspanCannotReachKafka
+        exp_alerts: []
+      - eval_time: 17m
+        alertname: KafspanCannotReachKafka
+        exp_alerts:
+          - exp_labels: {namespace: test, job: kafspan, severity: critical}
+            exp_annotations:
+              summary: No replica of kafspan gets an answer from Kafka, so lag is not being watched
+      - eval_time: 20m
+        alertname: KafspanDown
+        exp_alerts: []
+      - eval_time: 27m
+        alertname: KafspanDown
+        exp_alerts:
+          - exp_labels: {namespace: test, job: kafspan, severity: critical}
+            exp_annotations:
+              summary: No replica of kafspan can be scraped, so lag is not being watched
+
+  # Failures count while every replica has them, cluster by cluster.
+  - interval: 1m
+    input_series:
+      - series: kafspan_sweep_failures{namespace="test",job="kafspan",pod="a",cluster="prod"}
+        values: 2+0x20
+      - series: kafspan_sweep_failures{namespace="test",job="kafspan",pod="b",cluster="prod"}
+        values: 1+0x20
+      - series: kafspan_sweep_failures{namespace="test",job="kafspan",pod="a",cluster="staging"}
+        values: 2+0x20
+      - series: kafspan_sweep_failures{namespace="test",job="kafspan",pod="b",cluster="staging"}
+        values: 0+0x20
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: KafspanLagIncomplete
+        exp_alerts:
+          - exp_labels: {namespace: test, job: kafspan, cluster: prod, severity: warning}
+            exp_annotations:
+              summary: Some partitions or groups cannot be asked, so their lag is not being watched
+
+  # A burst of refusals passes; a lasting one does not. Other errors are the callers' own.
+  - interval: 1m
+    input_series:
+      - series: kafspan_errors_total{namespace="test",job="kafspan",pod="a",code="too_many_reads"}
+        values: 0 50+0x20 51+1x20
+      - series: kafspan_errors_total{namespace="test",job="kafspan",pod="a",code="topic_not_found"}
+        values: 0+9x40
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: KafspanRefusingReads
+        exp_alerts: []
+      - eval_time: 40m
+        alertname: KafspanRefusingReads
+        exp_alerts:
+          - exp_labels: {namespace: test, job: kafspan, severity: warning}
+            exp_annotations:
+              summary: kafspan's stream slots are full. Add replicas, or raise maxReads or maxFollows
