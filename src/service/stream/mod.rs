@@ -123,6 +123,8 @@ impl Pump {
                 json!({"records": self.records, "scanned": self.scanned, "remaining": self.remaining});
             self.output.event("progress", &progress);
         }
+        // A search that finds nothing can be in its first poll for long.
+        self.output.open_if(false);
         self.output.check().is_ok() && (!self.output.is_due(eager) || self.output.send_within(STALL))
     }
 }
