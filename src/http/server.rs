@@ -27,6 +27,7 @@ pub fn serve(settings: Settings) -> Result<()> {
     let blocking_threads = 512 + settings.max_reads + 2 * settings.max_follows;
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .max_blocking_threads(blocking_threads)
+        .thread_stack_size(crate::service::pipeline::STACK_BYTES)
         .enable_all()
         .build();
     let runtime = runtime.map_err(failed)?;

@@ -10,6 +10,9 @@ use crate::encode::{Content, Field, LineWriter, Side};
 use crate::filter::{Contains, Filter, KeySearch};
 use crate::registry::Registry;
 
+/// What a thread needs for the deepest filter. Unoptimised, the CEL interpreter takes tens of KiB for each level.
+pub const STACK_BYTES: usize = if cfg!(debug_assertions) { 32 << 20 } else { 2 << 20 };
+
 /// Which records a stream carries, and how it shows them.
 #[derive(Clone, Debug, Default)]
 pub struct RecordOptions {
