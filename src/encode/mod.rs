@@ -1,5 +1,6 @@
 //! Records as lines of JSON.
 
+mod escape;
 mod field;
 mod line;
 mod schema;

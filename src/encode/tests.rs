@@ -1,4 +1,5 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
+use fearless_simd::Level;
 use proptest::prelude::*;
 use serde_json::Value;
 
@@ -8,7 +9,7 @@ use crate::decode::json::tests::seeded;
 use crate::domain::record::{Header, Record};
 
 fn bytes() -> impl Strategy<Value = Vec<u8>> {
-    prop_oneof![any::<Vec<u8>>(), "(?s).{0,40}|[ -~]{0,30}".prop_map(String::into_bytes)]
+    prop_oneof![any::<Vec<u8>>(), "(?s).{0,40}|[ -~]{0,70}|[a-z]{0,70}".prop_map(String::into_bytes)]
 }
 
 /// Numbers on both sides of those at which the reused start of a line changes.
@@ -63,11 +64,14 @@ proptest! {
             prop_assert_eq!((line.topic, line.partition, line.offset, line.timestamp), (topic, partition, offset, timestamp));
         }
     }
-}
 
-#[test]
-fn long_text_is_one_string() {
-    let (long, mut out) = ("é\"😀\n".repeat(20_000) + "x", Vec::new());
-    text::string(&long[2..], &mut out);
-    assert_eq!(serde_json::from_slice::<String>(&out).unwrap(), long[2..]);
+    #[test]
+    fn escaped_text_parses_back_on_every_instruction_set(text in "([a-c\"\\\\\n\r\té😀]{0,50}[\\x00-\\x1f\\x7f]?){0,4}") {
+        for level in [Level::new(), Level::baseline()] {
+            let mut out = vec![b'"'];
+            escape::escape(level, &text, &mut out);
+            out.push(b'"');
+            prop_assert_eq!(&serde_json::from_slice::<String>(&out).unwrap(), &text);
+        }
+    }
 }

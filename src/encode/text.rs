@@ -5,49 +5,49 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::{Simd, general_purpose::PAD};
+use fearless_simd::Level;
+
+use super::escape::escape;
 
 static BASE64: LazyLock<Simd> = LazyLock::new(|| Simd::standard(PAD));
 
-/// The escaper reserves six times its input, so long text goes in pieces.
-const PIECE: usize = 16 << 10;
-
-/// Up to this length, looking at each byte costs less than starting the vector routines.
-const SHORT: usize = 24;
-
-/// The printable ASCII characters that need no escape.
-const PLAIN: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = b' ';
-    while byte.is_ascii() {
-        table[byte as usize] = byte != b'"' && byte != b'\\';
-        byte += 1;
-    }
-    table
-};
-
 pub fn string(text: &str, out: &mut Vec<u8>) {
-    let (first, mut rest) = text.split_at(text.floor_char_boundary(PIECE));
-    json_escape_simd::escape_into(first, out);
-    while !rest.is_empty() {
-        let piece;
-        (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE));
-        let closing_quote = out.len() - 1;
-        json_escape_simd::escape_into(piece, out);
-        out.drain(closing_quote..closing_quote + 2);
-    }
+    out.push(b'"');
+    escape(Level::new(), text, out);
+    out.push(b'"');
 }
 
 /// Writes `bytes` as a string if they are UTF-8, and says whether they were.
 #[inline]
 #[must_use]
 pub fn utf8(bytes: &[u8], out: &mut Vec<u8>) -> bool {
-    if bytes.len() <= SHORT && bytes.iter().all(|&byte| PLAIN[usize::from(byte)]) {
-        out.push(b'"');
-        out.extend_from_slice(bytes);
-        out.push(b'"');
-        return true;
+    let was_plain = match bytes.len() {
+        1 => short_and_plain::<1>(bytes, out),
+        2..4 => short_and_plain::<2>(bytes, out),
+        4..8 => short_and_plain::<4>(bytes, out),
+        8..=16 => short_and_plain::<8>(bytes, out),
+        17..=32 => short_and_plain::<16>(bytes, out),
+        33..=64 => short_and_plain::<32>(bytes, out),
+        _ => false,
+    };
+    was_plain || simdutf8::compat::from_utf8(bytes).map(|text| string(text, out)).is_ok()
+}
+
+/// Writes `N` to `2 * N` bytes if they are ASCII that needs no escape. The first and the last `N` cover them
+/// all, and work of a fixed size needs no loop or call, which would cost more than such a string.
+#[inline(always)]
+fn short_and_plain<const N: usize>(bytes: &[u8], out: &mut Vec<u8>) -> bool {
+    let (Some(first), Some(last)) = (bytes.first_chunk::<N>(), bytes.last_chunk::<N>()) else { return false };
+    let is_special = |byte: &u8| (byte.cast_signed() < 0x20) | (*byte == b'"') | (*byte == b'\\');
+    if [*first, *last].as_flattened().iter().fold(false, |any, byte| any | is_special(byte)) {
+        return false;
     }
-    simdutf8::compat::from_utf8(bytes).map(|text| string(text, out)).is_ok()
+    out.push(b'"');
+    out.extend_from_slice(first);
+    out.truncate(out.len() + bytes.len() - 2 * N);
+    out.extend_from_slice(last);
+    out.push(b'"');
+    true
 }
 
 pub fn base64(bytes: &[u8], out: &mut Vec<u8>) {

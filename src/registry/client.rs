@@ -118,7 +118,7 @@ impl Client {
                 answer.body_mut().with_config().limit(LONGEST_ANSWER).read_to_vec()?,
             ))
         });
-        answer.map_err(|error| format!("gives no answer ({error}). Try again once it is up"))
+        answer.map_err(|error| format!("gives no answer ({error}). Check that it is up, and its URL and CA"))
     }
 }
 

@@ -15,6 +15,11 @@ pub fn load<S: Simd>(simd: S, json: &[u8], start: usize) -> u8x64<S> {
     if let Some(block) = rest.first_chunk() {
         return u8x64::load_array_ref(simd, block);
     }
+    if let Some(last) = json.last_chunk() {
+        // Moving bytes within a register is faster than a copy, which the load would have to wait for.
+        let places = u8x64::from_fn(simd, |place| place as u8) + (BLOCK - rest.len()) as u8;
+        return (u8x64::load_array_ref(simd, last) ^ b' ').swizzle_dyn_precise(places) ^ b' ';
+    }
     let mut block = [b' '; BLOCK];
     block[..rest.len()].copy_from_slice(rest);
     u8x64::load_array(simd, block)
@@ -23,13 +28,6 @@ pub fn load<S: Simd>(simd: S, json: &[u8], start: usize) -> u8x64<S> {
 #[inline(always)]
 pub fn equal<S: Simd>(block: u8x64<S>, byte: u8) -> u64 {
     block.simd_eq(byte).to_bitmask()
-}
-
-/// The opening and the closing brackets of both kinds, which differ in one bit.
-#[inline(always)]
-pub fn brackets<S: Simd>(block: u8x64<S>) -> (u64, u64) {
-    let curly = block | 0x20;
-    (equal(curly, b'{'), equal(curly, b'}'))
 }
 
 /// Finds the strings in successive blocks.

@@ -6,7 +6,7 @@
 use fearless_simd::{prelude::*, u8x64};
 
 use super::MAX_DEPTH;
-use super::block::{BLOCK, Carry, Strings, brackets, equal, first_bits, load};
+use super::block::{BLOCK, Carry, Strings, equal, first_bits, load};
 use super::scalar::scalar_end;
 
 #[derive(PartialEq)]
@@ -25,11 +25,16 @@ pub fn check<S: Simd>(simd: S, json: &[u8], blanks: &mut Vec<u64>) -> Option<Lay
     let mut all_bytes = u8x64::splat(simd, 0);
     blanks.resize(json.len().div_ceil(BLOCK), 0);
 
+    // Each block's strings are found one round early, so that the branches on its brackets are settled at once.
+    let mut ahead = load(simd, json, 0);
+    let mut strings_ahead = strings.next(ahead, json, 0)?;
     for (index, noted_blank) in blanks.iter_mut().enumerate() {
-        let start = index * BLOCK;
-        let block = load(simd, json, start);
+        let (start, block, (quote, string)) = (index * BLOCK, ahead, strings_ahead);
+        if start + BLOCK < json.len() {
+            ahead = load(simd, json, start + BLOCK);
+            strings_ahead = strings.next(ahead, json, start + BLOCK)?;
+        }
         all_bytes |= block;
-        let (quote, string) = strings.next(block, json, start)?;
 
         let mut blank = equal(block, b' ') & !string;
         let control = block.simd_lt(0x20).to_bitmask();
@@ -42,8 +47,8 @@ pub fn check<S: Simd>(simd: S, json: &[u8], blanks: &mut Vec<u64>) -> Option<Lay
         }
         *noted_blank = blank;
 
-        let (open, close) = brackets(block);
-        let (open, close) = (open & !string, close & !string);
+        // The two kinds of bracket differ in one bit.
+        let (open, close) = (equal(block | 0x20, b'{') & !string, equal(block | 0x20, b'}') & !string);
         let (colon, comma) = (equal(block, b':') & !string, equal(block, b',') & !string);
         let scalar = !(string | quote | blank | open | close | colon | comma);
         let in_object = nesting.in_object(open | close, json, start)?;

@@ -4,8 +4,11 @@ use std::borrow::Cow;
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
-use super::block::{BLOCK, Strings, brackets, load};
+use super::block::{BLOCK, Strings, equal, load};
 use super::scalar::{ends_scalar, unicode_escape};
+
+/// Most strings end within this many bytes, too soon to start a vector search.
+const SHORT: usize = 16;
 
 /// The text of each item of an array, or of each name and then its value in an object.
 pub struct Children<'a>(&'a [u8]);
@@ -35,7 +38,9 @@ impl<'a> Iterator for Children<'a> {
 fn string_length(json: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {
-        at += memchr::memchr2(b'"', b'\\', json.get(at..)?)?;
+        let rest = json.get(at..)?;
+        let near = rest.iter().take(SHORT).position(|byte| matches!(byte, b'"' | b'\\'));
+        at += near.or_else(|| memchr::memchr2(b'"', b'\\', rest))?;
         if json[at] == b'"' {
             return Some(at + 1);
         }
@@ -49,7 +54,8 @@ fn container_length<S: Simd>(simd: S, json: &[u8]) -> Option<usize> {
     for start in (0..json.len()).step_by(BLOCK) {
         let block = load(simd, json, start);
         let (_, string) = strings.next(block, json, start)?;
-        let (open, close) = brackets(block);
+        // Brackets of the other kind pair up among themselves.
+        let (open, close) = (equal(block, json[0]), equal(block, json[0] + 2));
         let mut brackets = (open | close) & !string;
         while brackets != 0 {
             let at = brackets.trailing_zeros() as usize;
@@ -64,8 +70,13 @@ fn container_length<S: Simd>(simd: S, json: &[u8]) -> Option<usize> {
 }
 
 /// `json` with each escape replaced by the character that it stands for.
+#[inline]
 pub fn unescape(json: &[u8]) -> Cow<'_, [u8]> {
-    let (mut plain, mut rest) = (Vec::new(), json);
+    if json.contains(&b'\\') { Cow::Owned(replace_escapes(json)) } else { Cow::Borrowed(json) }
+}
+
+fn replace_escapes(json: &[u8]) -> Vec<u8> {
+    let (mut plain, mut rest) = (Vec::with_capacity(json.len()), json);
     while let Some(at) = memchr::memchr(b'\\', rest) {
         let (character, length) = unicode_escape(&rest[at..]).unwrap_or_else(|| match rest[at + 1] {
             b'b' => ('\x08', 2),
@@ -75,14 +86,10 @@ pub fn unescape(json: &[u8]) -> Cow<'_, [u8]> {
             b't' => ('\t', 2),
             itself => (itself.into(), 2),
         });
-        plain.reserve(rest.len());
         plain.extend_from_slice(&rest[..at]);
         plain.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
         rest = &rest[at + length..];
     }
-    if plain.is_empty() {
-        return Cow::Borrowed(json);
-    }
     plain.extend_from_slice(rest);
-    Cow::Owned(plain)
+    plain
 }

@@ -6,13 +6,18 @@ pub fn source(path: &str) -> Option<String> {
         "confluent/type/decimal" | "confluent/types/decimal" => {
             ("confluent.type", "message Decimal { bytes value = 1; uint32 precision = 2; int32 scale = 3; }")
         }
+        "confluent/type/variant" => {
+            ("confluent.type", "message Variant { bytes metadata = 1; bytes value = 2; }")
+        }
         path => ("google.type", google_type(path.strip_prefix("google/type/")?)?),
     };
     Some(format!("syntax = 'proto3'; package {package}; {body}"))
 }
 
 const META: &str = "import 'google/protobuf/descriptor.proto';
-    message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; }
+    message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3;
+        repeated Rule rules = 4; }
+    message Rule { string name = 1; string doc = 2; string expr = 3; string sql = 4; }
     extend google.protobuf.FileOptions { Meta file_meta = 1088; }
     extend google.protobuf.MessageOptions { Meta message_meta = 1088; }
     extend google.protobuf.FieldOptions { Meta field_meta = 1088; }

@@ -129,7 +129,7 @@ impl Scratch {
 }
 
 /// Reads one field. `end` is where `input` ends in the payload.
-#[inline]
+#[inline(always)]
 fn entry(message: &Message, input: &mut Input, end: usize) -> Result<Entry, Fault> {
     let here = |input: &Input| end - input.0.len();
     let start = here(input);
@@ -157,7 +157,7 @@ fn entry(message: &Message, input: &mut Input, end: usize) -> Result<Entry, Faul
     Ok(Entry { field: index as u32, is_packed, data })
 }
 
-#[inline]
+#[inline(always)]
 fn tag(input: &mut Input) -> Result<(u32, Wire), Fault> {
     const WIRES: [Wire; 6] =
         [Wire::Varint, Wire::Fixed64, Wire::Delimited, Wire::Group, Wire::GroupEnd, Wire::Fixed32];
@@ -168,13 +168,13 @@ fn tag(input: &mut Input) -> Result<(u32, Wire), Fault> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn delimited<'a>(input: &mut Input<'a>) -> Result<&'a [u8], Fault> {
     let length = input.varint()?;
     input.take(length)
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn number_of(wire: Wire, input: &mut Input) -> Result<Data, Fault> {
     Ok(Data(match wire {
         Wire::Varint => input.varint()?,

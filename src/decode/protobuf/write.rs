@@ -51,7 +51,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self, field: &Field, entries: Range<usize>, room: Room) -> Result<(), Fault> {
         match (field.shape, field.kind) {
             (Shape::Map, Kind::Message(pair)) => {
@@ -103,7 +103,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn single(&mut self, kind: Kind, entries: Range<usize>, room: Room) -> Result<(), Fault> {
         match kind {
             Kind::Message(index) => self.message(index, entries, room),
@@ -111,7 +111,7 @@ impl Writer<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&mut self, kind: Kind, data: Data) -> Result<(), Fault> {
         let (bits, out) = (data.0, &mut *self.out);
         match kind {

@@ -12,8 +12,9 @@ use cel::common::value::Val;
 /// What one value or one step costs, apart from its text.
 pub const NODE: usize = 32;
 
-const BASE: usize = 16 << 20;
-const PER_RECORD_BYTE: usize = 8;
+const BASE: usize = 4 << 20;
+const PER_RECORD_BYTE: usize = 64;
+const MOST: usize = 64 << 20;
 
 /// Shared with the functions that the expression calls, all on one thread.
 #[derive(Clone, Default)]
@@ -21,7 +22,7 @@ pub struct Budget(Arc<AtomicI64>);
 
 impl Budget {
     pub fn refill(&self, record_bytes: usize) {
-        self.0.store((BASE + PER_RECORD_BYTE * record_bytes) as i64, Relaxed);
+        self.0.store((BASE + PER_RECORD_BYTE * record_bytes).min(MOST) as i64, Relaxed);
     }
 
     /// Whether there was enough.

@@ -14,6 +14,7 @@ use crate::domain::error::{Code, Error, Result};
 
 const LONGEST: usize = 4096;
 const DEEPEST: u16 = 32;
+const TOO_DEEP: &str = "it is nested too deeply";
 const MOST_PATTERNS: usize = 16;
 /// Compiled, in bytes.
 const LARGEST_PATTERN: usize = 2 << 20;
@@ -37,7 +38,10 @@ pub fn parse(source: &str) -> Result<(IdedExpr, HashMap<String, Regex>)> {
         Some(Err(errors)) => {
             let first = errors.errors.iter().find(|error| error.pos.0 > 0).unwrap_or(&errors.errors[0]);
             let (line, column) = (first.pos.0.max(1).unsigned_abs(), first.pos.1.max(1).unsigned_abs());
-            let cause = first.msg.split(" expecting ").next().unwrap_or_default();
+            let cause = match first.msg.trim_start_matches("Syntax error: ") {
+                message if message.contains("Recursion limit") => TOO_DEEP,
+                message => message.split(" expecting ").next().unwrap_or_default(),
+            };
             return Err(refusal(source, line, column, &format!("{cause:.120}")));
         }
         None => return Err(refusal(source, 1, 1, "it cannot be parsed")),
@@ -71,7 +75,7 @@ struct Checker<'a> {
 impl<'a> Checker<'a> {
     fn check(&mut self, expression: &'a IdedExpr, depth: u16) -> Result<()> {
         if depth > 2 * DEEPEST {
-            return Err(self.refuse(expression, "it is nested too deeply"));
+            return Err(self.refuse(expression, TOO_DEEP));
         }
         let outer_names = self.names.len();
         match &expression.expr {

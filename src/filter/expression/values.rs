@@ -84,7 +84,7 @@ fn of_json<'a>(json: &'a [u8], needs: &Needs, budget: &Budget) -> Value<'a> {
 fn string(text: Cow<'_, [u8]>) -> CelString<'_> {
     const CHECKED: &str = "the JSON was checked";
     match text {
-        Cow::Borrowed(text) => simdutf8::basic::from_utf8(text).expect(CHECKED).into(),
+        Cow::Borrowed(text) => str::from_utf8(text).expect(CHECKED).into(),
         Cow::Owned(text) => String::from_utf8(text).expect(CHECKED).into(),
     }
 }
