@@ -60,6 +60,10 @@ impl<'a> Entry<'a> {
         Self { prepare, ..self }
     }
 
+    pub fn named(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
     /// The first run, which is not timed. Returns the program's peak memory in MiB.
     fn verify(&self) -> f64 {
         (self.prepare)();

@@ -13,6 +13,7 @@ mod lag;
 mod logs;
 mod paging;
 mod positions;
+mod records;
 mod reference_group;
 mod reset;
 mod security;

@@ -5,8 +5,9 @@ mod support;
 
 mod at_least_once;
 mod chaos;
-mod demo;
+mod confluent;
 mod dashboard;
+mod demo;
 mod deploy;
 mod groups;
 mod java_patterns;

@@ -6,13 +6,16 @@
 #![allow(dead_code, unused_imports)]
 
 pub mod bulk;
+pub mod confluent;
 pub mod docs;
 pub mod fixtures;
 pub mod groups;
 pub mod http;
 pub mod nginx;
+pub mod registry;
 pub mod secure;
 pub mod service;
+pub mod stub;
 
 pub use xtask::kafka::wire::Api;
 pub use xtask::kafka::{Kafka, jars};

@@ -7,6 +7,7 @@ pub mod kafka;
 pub mod ports;
 pub mod process;
 pub mod proxy;
+pub mod python;
 pub mod service;
 pub mod usage;
 pub mod wait;

@@ -3,6 +3,7 @@
 pub mod consume;
 mod groups;
 mod read;
+mod records;
 mod shapes;
 mod soak;
 mod startup;
@@ -21,6 +22,8 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "lag", by_default: true, run: groups::lag },
     Suite { name: "reset", by_default: true, run: groups::reset },
     Suite { name: "consume", by_default: true, run: consume::run },
+    Suite { name: "search", by_default: true, run: records::search },
+    Suite { name: "decode", by_default: true, run: records::decode },
     Suite { name: "shapes", by_default: false, run: shapes::run },
     Suite { name: "soak", by_default: false, run: soak::run },
     Suite { name: "startup", by_default: false, run: startup::run },

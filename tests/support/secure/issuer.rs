@@ -1,9 +1,6 @@
 //! An OpenID Connect provider over HTTPS: discovery, keys, and tokens for client credentials.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
@@ -11,11 +8,11 @@ use openssl::hash::MessageDigest;
 use openssl::pkey::{PKey, Private};
 use openssl::rsa::Rsa;
 use openssl::sign::Signer;
-use openssl::ssl::{SslAcceptor, SslMethod};
 use serde_json::{Value, json};
 
 use super::Pki;
 use crate::support::fixtures::now_ms;
+use crate::support::stub::{Call, Stub};
 
 pub const AUDIENCE: &str = "kafspan-tests";
 pub const CLIENT_SECRET: &str = "canary-of-the-client";
@@ -42,23 +39,11 @@ fn new_key() -> PKey<Private> {
 
 impl Issuer {
     pub fn start(pki: &Pki) -> Self {
-        let identity = pki.issue("issuer");
-        let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server()).unwrap();
-        tls.set_certificate(&identity.certificate).unwrap();
-        tls.set_private_key(&identity.key).unwrap();
-        let (tls, listener) = (tls.build(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let stub = Stub::bind(Some(&pki.issue("issuer")));
         let state = State { key: new_key(), key_id: 1, is_down: false, requests: Vec::new() };
-        let issuer = Self {
-            url: format!("https://{}", listener.local_addr().unwrap()),
-            state: Arc::new(state.into()),
-        };
+        let issuer = Self { url: stub.url.clone(), state: Arc::new(state.into()) };
         let server = issuer.clone();
-        thread::spawn(move || {
-            for socket in listener.incoming().flatten() {
-                let (server, tls) = (server.clone(), tls.clone());
-                thread::spawn(move || tls.accept(socket).map(|stream| server.serve(stream)).ok());
-            }
-        });
+        stub.serve(move |call| server.answer(call));
         issuer
     }
 
@@ -108,28 +93,9 @@ impl Issuer {
         format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature))
     }
 
-    fn serve(&self, stream: impl Read + Write) -> Option<()> {
-        let mut stream = BufReader::new(stream);
-        let head: Vec<_> =
-            (&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-        let header = |name| {
-            head.iter().filter_map(|line| line.split_once(": ")).find(|(it, _)| it.eq_ignore_ascii_case(name))
-        };
-        let length = header("content-length").map_or(0, |(_, length)| length.parse().unwrap());
-        stream.read_exact(&mut vec![0; length]).ok()?;
-        let login = header("authorization")
-            .and_then(|(_, value)| STANDARD.decode(value.strip_prefix("Basic ")?).ok());
-        let (status, body) = self
-            .answer(head.first()?.split(' ').nth(1)?, &String::from_utf8(login.unwrap_or_default()).ok()?);
-        let body = body.to_string();
-        let head = format!("HTTP/1.1 {status} -\r\ncontent-type: application/json\r\nconnection: close\r\n");
-        stream
-            .get_mut()
-            .write_all(format!("{head}content-length: {}\r\n\r\n{body}", body.len()).as_bytes())
-            .ok()
-    }
-
-    fn answer(&self, path: &str, login: &str) -> (u16, Value) {
+    fn answer(&self, Call { path, authorization, .. }: Call) -> (u16, Value) {
+        let login = authorization.and_then(|value| STANDARD.decode(value.strip_prefix("Basic ")?).ok());
+        let login = String::from_utf8(login.unwrap_or_default()).unwrap();
         let (client, secret) = login.split_once(':').unwrap_or((path, ""));
         self.state().requests.push(client.to_owned());
         if self.state().is_down {

@@ -16,7 +16,18 @@ pub fn run(arguments: Arguments) -> Result<()> {
     install::ensure_installed(install::BUILD)?;
     process::run(cargo().args(["fmt", "--all", "--check"]))?;
     process::run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    python()?;
     dashboard()
+}
+
+/// Lint rules, formatting and types of `tests/python` and `docs/examples`.
+fn python() -> Result<()> {
+    for check in ["ruff check --config", "ruff format --check --config", "mypy --config-file"] {
+        let mut python = xtask::python::interpreter()?;
+        python.arg("-m").args(check.split(' ')).args(["pyproject.toml", "."]);
+        process::run(python.arg(root().join("docs/examples")))?;
+    }
+    Ok(())
 }
 
 /// Types, lint rules and formatting of `ui/`.
