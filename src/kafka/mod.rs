@@ -1,10 +1,10 @@
 //! Everything that talks to Kafka, behind owned Rust types.
 
+mod batch;
 mod cluster;
 mod coordinator;
 mod failure;
 mod ffi;
-mod headers;
 mod journal;
 mod membership;
 mod offsets;

@@ -8,11 +8,12 @@ use super::ffi::Properties;
 use crate::domain::group::Protocol;
 use crate::domain::partition::Isolation;
 
-/// Setting one of these could move a commit, skip records, create a topic or stall a client, so they are ignored.
+/// Setting one of these could move a commit, skip or garble records, create a topic or stall a client, so they are ignored.
 pub const PROTECTED_PROPERTIES: &[&str] = &[
     "allow.auto.create.topics",
     "auto.commit.enable",
     "auto.offset.reset",
+    "check.crcs",
     "consume.callback.max.messages",
     "enable.auto.commit",
     "enable.auto.offset.store",
@@ -90,14 +91,13 @@ pub fn admin(user: &Properties, group: Option<&str>) -> Properties {
 
 pub fn reader(user: &Properties, timeout: Duration, pace: Pace, isolation: Isolation) -> Properties {
     let common: Pairs = &[
-        ("check.crcs", "true"),
         // The default of a second would idle the network whenever the small queue fills.
         ("fetch.queue.backoff.ms", "1"),
         ("fetch.error.backoff.ms", "50"),
         ("queued.min.messages", "10000"),
         ("queued.max.messages.kbytes", "2048"),
         ("fetch.max.bytes", "1048576"),
-        // Also caps what a zstd batch may expand to, and no valid batch is to be refused.
+        // A broker sends a batch whole, however large, and no valid one is to be refused.
         ("receive.message.max.bytes", "2000000000"),
     ];
     let paced: Pairs = match pace {
@@ -110,6 +110,7 @@ pub fn reader(user: &Properties, timeout: Duration, pace: Pace, isolation: Isola
         Isolation::ReadUncommitted => "read_uncommitted",
     };
     let exact: Pairs = &[
+        ("check.crcs", "true"),
         ("isolation.level", level),
         ("auto.offset.reset", "error"),
         ("auto.commit.enable", "false"),

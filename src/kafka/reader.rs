@@ -15,6 +15,8 @@ use crate::domain::topic::Topic;
 /// The library never forgets a topic, so a reader that has seen many is not kept.
 const MOST_TOPICS: usize = 64;
 const MOST_PARTITIONS: usize = 5000;
+/// Of each fetch, this much is decompressed by the client's thread while the reader's encodes the fetch before.
+const UNPACKED_AHEAD: usize = 5 << 20;
 
 pub(super) struct Reader {
     pub kind: (Pace, Isolation),
@@ -31,12 +33,16 @@ struct OpenTopic {
 
 /// A topic of one reader.
 #[derive(Clone, Copy)]
-pub(super) struct TopicSlot(usize);
+pub struct TopicSlot(usize);
 
 impl Reader {
     pub fn new(cluster: &Cluster, pace: Pace, isolation: Isolation) -> KafkaResult<Self> {
-        let consumer =
-            Consumer::new(&properties::reader(&cluster.properties, cluster.timeout, pace, isolation))?;
+        // A probe wants one record of a batch or two.
+        let allowance = if pace == Pace::Probe { 0 } else { UNPACKED_AHEAD };
+        let consumer = Consumer::new(
+            &properties::reader(&cluster.properties, cluster.timeout, pace, isolation),
+            allowance,
+        )?;
         Ok(Self { kind: (pace, isolation), topics: Vec::new(), consumer })
     }
 

@@ -63,6 +63,16 @@ unsafe impl Sync for Client {}
 impl Client {
     /// `events` are those that the owner will poll for. With none, the client needs no polling while idle.
     pub fn new(kind: sys::rd_kafka_type_t, properties: &Properties, events: c_int) -> KafkaResult<Arc<Self>> {
+        Self::prepared(kind, properties, events, |_| {})
+    }
+
+    /// `prepare` gets the live configuration first.
+    pub fn prepared(
+        kind: sys::rd_kafka_type_t,
+        properties: &Properties,
+        events: c_int,
+        prepare: impl FnOnce(*mut sys::rd_kafka_conf_t),
+    ) -> KafkaResult<Arc<Self>> {
         let mut config = Config::new();
         for (name, value) in properties {
             redact::remember(name, value.expose_secret());
@@ -70,6 +80,7 @@ impl Client {
                 config.set(name, value.expose_secret())?;
             }
         }
+        prepare(config.0);
         let mut reason = [0 as c_char; 512];
         // SAFETY: the client takes the configuration only when it is made; the buffer's length is given.
         unsafe {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::client::{Client, Properties, Queue};
-use super::{KafkaError, KafkaResult, c_string, layout, millis, slice, sys};
+use super::{KafkaError, KafkaResult, c_string, carrier, layout, millis, slice, sys};
 
 pub struct Consumer {
     queue: Queue,
@@ -23,12 +23,15 @@ pub struct TopicHandle {
 // SAFETY: librdkafka's topic API is thread-safe.
 unsafe impl Send for TopicHandle {}
 
-/// A record, or news about a partition. It borrows the library's buffer.
+/// A batch, a record of one of the old formats, or news about a partition. It borrows the library's buffer.
 pub struct Fetched<'a>(&'a sys::rd_kafka_message_t, *const sys::rd_kafka_message_t);
 
 impl Consumer {
-    pub fn new(properties: &Properties) -> KafkaResult<Self> {
-        let client = Client::new(sys::rd_kafka_type_t::RD_KAFKA_CONSUMER, properties, 0)?;
+    /// The client's own threads decompress up to `allowance` bytes of each fetch. Needs `check.crcs`.
+    pub fn new(properties: &Properties, allowance: usize) -> KafkaResult<Self> {
+        // SAFETY: the configuration is live.
+        let carriers = |config| unsafe { carrier::enable(config, allowance) };
+        let client = Client::prepared(sys::rd_kafka_type_t::RD_KAFKA_CONSUMER, properties, 0, carriers)?;
         // SAFETY: the function returns a new queue. It gets only what `start` sends to it: the callback
         // that `drain` uses aborts on any other kind of event.
         Ok(Self { queue: unsafe { Queue::open(client, sys::rd_kafka_queue_new) } })
@@ -161,7 +164,7 @@ impl<'a> Fetched<'a> {
         self.0.partition
     }
 
-    /// A record's offset; with an error, the offset that the client was fetching.
+    /// A record's offset, or a batch's last; with an error, the offset that the client was fetching.
     pub fn offset(&self) -> i64 {
         self.0.offset
     }
@@ -185,12 +188,14 @@ impl<'a> Fetched<'a> {
         unsafe { slice(self.0.payload.cast(), self.0.len) }
     }
 
-    /// The timestamp, and the headers in the record format's own encoding.
-    pub fn timestamp_and_headers(&self) -> (Option<i64>, &'a [u8]) {
-        if self.is_error() {
-            return (None, &[]);
-        }
-        // SAFETY: what is no error is a fetched record.
-        unsafe { layout::timestamp_and_headers(self.1) }
+    /// The batch, if this is one.
+    pub fn batch(&self) -> Option<&'a [u8]> {
+        self.value().filter(|_| self.key() == Some(&*carrier::TAG))
+    }
+
+    pub fn timestamp(&self) -> Option<i64> {
+        // SAFETY: the message is live, and its timestamp's type is not asked for.
+        Some(unsafe { sys::rd_kafka_message_timestamp(self.1, std::ptr::null_mut()) })
+            .filter(|&stamp| stamp >= 0)
     }
 }

@@ -1,11 +1,12 @@
 //! Owning wrappers over librdkafka's C API: the only `unsafe` code in the crate.
 //!
 //! The safe crate lacks the group and offset admin calls, loses the offset of an end-of-partition event,
-//! panics on odd header names and pays three locks per record. Every wrapper holds its client alive, so
+//! and pays an allocation and three locks per record. Every wrapper holds its client alive, so
 //! handles can be dropped in any order and on any thread.
 #![allow(unsafe_code)]
 
 mod admin;
+mod carrier;
 mod client;
 mod consumer;
 mod error;

@@ -2,6 +2,7 @@
 //!
 //! It blocks, so it runs on a thread of its own.
 
+mod lane;
 mod trouble;
 
 use std::collections::HashMap;
@@ -9,12 +10,13 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use self::lane::{Fetch, Lane};
 use super::failure::About;
-use super::ffi::{ErrorCode, Fetched, KafkaError};
-use super::reader::{Reader, TopicSlot};
-use super::{Cluster, Pace, headers};
+use super::ffi::KafkaError;
+use super::reader::Reader;
+use super::{Cluster, Pace};
 use crate::domain::cursor::Cursor;
-use crate::domain::error::{Code, Error, Result};
+use crate::domain::error::{Error, Result};
 use crate::domain::partition::{Isolation, TopicPartition};
 use crate::domain::range::{Lost, OnDataLoss};
 use crate::domain::record::Record;
@@ -22,8 +24,6 @@ use crate::domain::topic::Topic;
 
 /// A partition held up by an open transaction rests this long between fetches.
 const REST: Duration = Duration::from_millis(50);
-/// Skipping further than this is quicker by a new fetch than by passing records.
-const FAR: i64 = 1000;
 /// A reader that asked a dead broker for metadata goes on to ask by itself.
 const METADATA_WAIT: Duration = Duration::from_secs(1);
 
@@ -51,28 +51,6 @@ pub struct Scan {
     heard_anything: bool,
     /// Set if a partition that cannot be read is to end only its own lane.
     failures: Option<Vec<(usize, Error)>>,
-}
-
-struct Lane {
-    partition: TopicPartition,
-    slot: TopicSlot,
-    cursor: Cursor,
-    fetch: Fetch,
-    /// The log ended here when last fetched, and no record has come since.
-    at_log_end: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Fetch {
-    Stopped,
-    Running,
-    /// Running, but at the wrong place.
-    Astray,
-    Resting(Instant),
-    /// The broker has no such offset, or has rewritten the log below it.
-    Refused {
-        truncated: bool,
-    },
 }
 
 impl Scan {
@@ -182,7 +160,7 @@ impl Scan {
             let before = lane.cursor.position();
             visited += 1;
             let step = match fetched.error() {
-                None => lane.take_record(&fetched, |record| visit(index, record)),
+                None => lane.take_records(&fetched, |record| visit(index, record)),
                 Some(error) => lane.take_news(fetched.offset(), error).map(|passing| {
                     last_failure = passing.or(last_failure.take());
                     Step::Next
@@ -194,7 +172,7 @@ impl Scan {
             }
             if let (Err(error), Some(failures)) = (&step, &mut self.failures) {
                 failures.push((index, error.clone()));
-                lane.cursor.set_end(before);
+                lane.cursor.set_end(lane.cursor.position());
                 return ControlFlow::Continue(());
             }
             outcome = step;
@@ -273,81 +251,5 @@ impl Drop for Scan {
         if let Some(reader) = self.reader.take().filter(|_| is_sound) {
             self.cluster.pool.give_back(reader);
         }
-    }
-}
-
-impl Lane {
-    fn is_held_up(&self) -> bool {
-        self.at_log_end && self.cursor.is_owed()
-    }
-
-    #[inline]
-    fn take_record(
-        &mut self,
-        fetched: &Fetched,
-        visit: impl FnOnce(&Record) -> Result<Step>,
-    ) -> Result<Step> {
-        let offset = fetched.offset();
-        if !self.cursor.admits(offset) {
-            return Ok(Step::Next);
-        }
-        let (timestamp, raw_headers) = fetched.timestamp_and_headers();
-        let headers =
-            headers::parse(raw_headers).ok_or_else(|| self.corrupt(offset, "its headers are malformed"))?;
-        let step = visit(&Record {
-            topic: &self.partition.topic,
-            partition: self.partition.partition,
-            offset,
-            timestamp,
-            key: fetched.key(),
-            value: fetched.value(),
-            headers: &headers,
-        })?;
-        self.cursor.advance_to(offset + 1);
-        self.at_log_end = false;
-        if let Step::SkipTo(next) = step {
-            self.cursor.advance_to(next);
-            if next - offset > FAR {
-                self.fetch = Fetch::Astray;
-            }
-            return Ok(Step::Next);
-        }
-        Ok(step)
-    }
-
-    /// Returns an error that the client recovers from by itself, in case it does not.
-    fn take_news(&mut self, offset: i64, error: KafkaError) -> Result<Option<KafkaError>> {
-        use ErrorCode::*;
-        // Trouble past the end is no trouble of this read.
-        if self.cursor.is_done() {
-            return Ok(None);
-        }
-        match error.code {
-            PartitionEOF => {
-                self.cursor.advance_to(offset);
-                self.at_log_end = true;
-                if self.is_held_up() {
-                    self.fetch = Fetch::Resting(Instant::now() + REST);
-                }
-            }
-            AutoOffsetReset | OffsetOutOfRange => self.fetch = Fetch::Refused { truncated: false },
-            LogTruncation => self.fetch = Fetch::Refused { truncated: true },
-            BadMessage | BadCompression | InvalidMessage | NotImplemented | UnsupportedCompressionType => {
-                return Err(self.corrupt(offset.max(self.cursor.position()), &error.reason));
-            }
-            TopicAuthorizationFailed => {
-                return Err(error.explain(About::Topic { topic: &self.partition.topic, needs: "Read" }));
-            }
-            _ => return Ok(Some(error)),
-        }
-        Ok(None)
-    }
-
-    fn corrupt(&self, offset: i64, reason: &str) -> Error {
-        let detail = format!(
-            "The batch at offset {offset} of {} cannot be read ({reason}). Read on from a later offset.",
-            self.partition
-        );
-        Code::CorruptRecord.because(detail).with("partition", self.partition.partition).with("offset", offset)
     }
 }
