@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
@@ -26,6 +27,7 @@ pub struct Cluster {
     /// Apart from the readers, since a look-up would queue behind a fetch on a shared connection.
     pub(super) admin: Arc<Admin>,
     pub(super) coordinators: Coordinators,
+    pub(super) offsets_topic_denied: AtomicBool,
     pub(super) contact: Contact,
     pub(super) pool: Pool,
     pub(super) probe_turns: Arc<Semaphore>,
@@ -44,6 +46,7 @@ impl Cluster {
             timeout,
             admin: Arc::new(admin),
             coordinators: Coordinators::default(),
+            offsets_topic_denied: AtomicBool::new(false),
             contact: Contact::default(),
             pool: Pool::default(),
             probe_turns: Arc::new(Semaphore::new(MOST_PROBES_AT_ONCE)),

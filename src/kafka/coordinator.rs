@@ -52,7 +52,7 @@ impl Cluster {
 
     /// `None` if Kafka knows no such group.
     pub async fn describe_group(&self, group: &str) -> Result<Option<Group>> {
-        let describe = |admin: Arc<Admin>| async move {
+        let describe = |admin: Arc<Admin>, _| async move {
             match admin.describe_group(group, self.timeout).await {
                 Err(error) if error.code == ErrorCode::GroupIdNotFound => Ok(None),
                 // The library's word for a group of another kind, such as Connect's.
@@ -71,11 +71,24 @@ impl Cluster {
         group: &str,
         partitions: Option<&[TopicPartition]>,
     ) -> Result<PerPartition<Commit>> {
+        self.commits_at(None, group, partitions).await
+    }
+
+    /// The same, asked first of a broker that is likely to be the group's coordinator.
+    pub async fn commits_at(
+        &self,
+        coordinator: Option<i32>,
+        group: &str,
+        partitions: Option<&[TopicPartition]>,
+    ) -> Result<PerPartition<Commit>> {
         if partitions.is_some_and(<[_]>::is_empty) {
             return Ok(PerPartition::new());
         }
-        let list = |admin: Arc<Admin>| async move {
-            match admin.list_commits(group, partitions, self.timeout).await {
+        let list = |admin: Arc<Admin>, attempt| async move {
+            match admin
+                .list_commits(group, partitions, coordinator.filter(|_| attempt == 0), self.timeout)
+                .await
+            {
                 Err(error) if error.code == ErrorCode::GroupIdNotFound => Ok(Vec::new()),
                 listed => whole_unless(listed, KafkaError::is_passing),
             }
@@ -119,12 +132,12 @@ impl Cluster {
         self.write_to_coordinator(group, partitions.to_vec(), "Delete (and Read on its topics)", write).await
     }
 
-    async fn ask_coordinator<T, F>(&self, group: &str, attempt: impl Fn(Arc<Admin>) -> F) -> Result<T>
+    async fn ask_coordinator<T, F>(&self, group: &str, attempt: impl Fn(Arc<Admin>, u32) -> F) -> Result<T>
     where
         F: Future<Output = KafkaResult<T>>,
     {
         let attempt = |number| {
-            let answer = self.group_client(group, number > 0).map(&attempt);
+            let answer = self.group_client(group, number > 0).map(|admin| attempt(admin, number));
             async move { answer?.await }
         };
         let answer = self.ask(About::Group { group, topic: None, needs: "Describe" }, attempt).await;

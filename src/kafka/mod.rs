@@ -3,6 +3,7 @@
 mod batch;
 mod cluster;
 mod coordinator;
+mod directory;
 mod failure;
 mod ffi;
 mod journal;

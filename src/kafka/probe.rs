@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 
 use super::{Cluster, Pace, Scan, Step};
 use crate::domain::cursor::Cursor;
@@ -48,22 +48,26 @@ impl Cluster {
             return Vec::new();
         }
         let (cluster, turn) = (self.clone(), Semaphore::acquire_owned(self.probe_turns.clone()).await);
-        // Dropped with this future, which tells the thread that nobody waits any more.
-        let waiting = Arc::new(());
-        let caller = Arc::downgrade(&waiting);
-        let answers = tokio::task::spawn_blocking(move || {
+        let pace =
+            if probes.iter().any(|probe| probe.not_before.is_some()) { Pace::Bulk } else { Pace::Probe };
+        let (caller, answered) = oneshot::channel();
+        tokio::task::spawn_blocking(move || {
             let _turn = turn;
+            let mut scan = Scan::new(cluster, pace, isolation, OnDataLoss::Skip).outliving_failures();
             let mut answers = vec![None; count];
-            let outcome = run(cluster, &probes, isolation, &mut answers, || caller.strong_count() > 0);
+            let outcome = run(&mut scan, &probes, isolation, &mut answers, || !caller.is_closed());
             let rest = outcome.map(|()| FirstRecord::NoneLeft);
-            answers.into_iter().map(|answer| answer.unwrap_or_else(|| rest.clone())).collect()
+            // Sent before the scan is dropped, which waits for the client to stop each partition.
+            let _ = caller.send(answers.into_iter().map(|it| it.unwrap_or_else(|| rest.clone())).collect());
         });
-        answers.await.unwrap_or_else(|panic| vec![Err(Code::Internal.because(panic.to_string())); count])
+        answered.await.unwrap_or_else(|_| {
+            vec![Err(Code::Internal.because("A probe ended without an answer. Call again.")); count]
+        })
     }
 }
 
 fn run(
-    cluster: Arc<Cluster>,
+    scan: &mut Scan,
     probes: &[Probe],
     isolation: Isolation,
     answers: &mut [Option<Result<FirstRecord>>],
@@ -80,8 +84,6 @@ fn run(
             by_partition.entry(probe.topic.partition(probe.partition)).or_default().push(index);
         }
     }
-    let pace = if probes.iter().any(|probe| probe.not_before.is_some()) { Pace::Bulk } else { Pace::Probe };
-    let mut scan = Scan::new(cluster, pace, isolation, OnDataLoss::Skip).outliving_failures();
     // By lane, the probes still unanswered, with the lowest offset last.
     let mut lanes: Vec<Vec<usize>> = by_partition.into_values().collect();
     for waiting in &mut lanes {

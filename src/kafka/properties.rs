@@ -102,7 +102,12 @@ pub fn reader(user: &Properties, timeout: Duration, pace: Pace, isolation: Isola
     ];
     let paced: Pairs = match pace {
         Pace::Bulk => &[("fetch.wait.max.ms", "1")],
-        Pace::Probe => &[("fetch.wait.max.ms", "1"), ("max.partition.fetch.bytes", "65536")],
+        // Whatever is fetched ahead of a probe is likely to be thrown away.
+        Pace::Probe => &[
+            ("fetch.wait.max.ms", "1"),
+            ("max.partition.fetch.bytes", "65536"),
+            ("queued.min.messages", "1"),
+        ],
         Pace::Follow => &[("fetch.wait.max.ms", "200")],
     };
     let level = match isolation {

@@ -10,7 +10,7 @@ use xtask::process::{self, Scratch};
 
 use crate::support::fixtures::PATIENCE;
 use crate::support::groups::{column, fields, samples, series};
-use crate::support::{self, Fixtures, Kafka, Protocol, Service, eventually, jars};
+use crate::support::{self, Api, Fixtures, Kafka, Protocol, Proxy, Service, eventually, jars};
 
 #[test]
 fn promtool_finds_nothing_beyond_the_inherited_names() {
@@ -37,6 +37,17 @@ fn promtool_finds_nothing_beyond_the_inherited_names() {
     );
 }
 
+fn sweeps_find_each_coordinator_without_asking(kafka: &Fixtures) {
+    // Java hashes these to a negative number, to the lowest of all, and by their UTF-16.
+    for group in ["billing", "polygenelubricants", "größe", "🚚"] {
+        kafka.commit(group, "orders", &[(0, 5)]);
+    }
+    let proxy = Proxy::start(&kafka.brokers).unwrap();
+    let listed = Service::start(&proxy.brokers()).get("/v1/groups").ok()["groups"].as_array().unwrap().len();
+    assert_eq!(proxy.requests(Api::OFFSET_FETCH), listed);
+    assert!(proxy.requests(Api::FIND_COORDINATOR) < listed);
+}
+
 #[test]
 fn losing_a_broker_costs_only_its_partitions_and_coordinators_are_followed() {
     let mut cluster = Kafka::builder().nodes(3).start().unwrap();
@@ -48,7 +59,8 @@ fn losing_a_broker_costs_only_its_partitions_and_coordinators_are_followed() {
     for group in groups {
         kafka.commit(group, "orders", &[(0, 5), (1, 5), (2, 5)]);
     }
-    let service = Service::builder().brokers(&cluster.brokers()).start();
+    sweeps_find_each_coordinator_without_asking(&kafka);
+    let service = Service::start(&cluster.brokers());
     for group in groups {
         assert_eq!(service.lag(group, "").ok()["lag"], 12);
     }

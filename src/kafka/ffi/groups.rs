@@ -79,6 +79,7 @@ impl Admin {
         &self,
         group: &str,
         partitions: Option<&[TopicPartition]>,
+        coordinator: Option<i32>,
         timeout: Duration,
     ) -> KafkaResult<Entries> {
         let send = |client, options: *mut _, queue| {
@@ -93,8 +94,9 @@ impl Admin {
             }
             Ok(())
         };
-        let event =
-            self.request(Operation::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS, None, timeout, send).await?;
+        let event = self
+            .request(Operation::RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPOFFSETS, coordinator, timeout, send)
+            .await?;
         // SAFETY: the event answers this request and owns all that is read.
         unsafe {
             entries(array(|count| sys::rd_kafka_ListConsumerGroupOffsets_result_groups(event.ptr(), count)))

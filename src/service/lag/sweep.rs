@@ -82,9 +82,11 @@ impl Monitor {
         most_probes: usize,
     ) -> Result<Sweep> {
         let taken_ms = now_ms();
-        let (mut listed, gap) = self.cluster.list_groups().await?;
+        let (listed, directory) = tokio::join!(self.cluster.list_groups(), self.cluster.directory());
+        let (mut listed, gap) = listed?;
         listed.retain(|group| wants_group(&group.name));
-        let asked = stream::iter(listed).map(|group| self.ask_about(group, &wants_topic));
+        let asked = stream::iter(listed)
+            .map(|group| self.ask_about(directory.coordinator(&group.name), group, &wants_topic));
         let (standings, mut groups): (Vec<_>, Vec<_>) = asked.buffered(GROUPS_AT_ONCE).unzip().await;
 
         topics.extend(standings.iter().flat_map(|standing| &standing.topics).cloned());
@@ -97,6 +99,7 @@ impl Monitor {
 
     async fn ask_about(
         &self,
+        coordinator: Option<i32>,
         listing: GroupListing,
         wants_topic: impl Fn(&str) -> bool,
     ) -> (Standing, SweptGroup) {
@@ -107,7 +110,8 @@ impl Monitor {
                 _ => self.cluster.describe_group(&name).await,
             }
         };
-        let (description, commits) = tokio::join!(describe, self.cluster.commits(&name, None));
+        let (description, commits) =
+            tokio::join!(describe, self.cluster.commits_at(coordinator, &name, None));
         let group = SweptGroup {
             name: name.clone(),
             state: listing.state,
