@@ -17,6 +17,8 @@ use crate::domain::time::TimeContext;
 
 /// In bytes. The name goes into the log.
 const LONGEST_NAME: usize = 1024;
+/// Each entry of `topics` can stand for thousands of partitions.
+const MOST_TOPICS: usize = 10_000;
 
 /// Which way commits may move. A partition that would move the other way is left alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -137,6 +139,9 @@ impl ResetRequest {
                 return Err(invalid(
                     "`offsets` names its own partitions. Leave out `topics` and `all_topics`.",
                 ));
+            }
+            (_, Some(topics), _) if topics.len() > MOST_TOPICS => {
+                return Err(invalid(format!("`topics` has over {MOST_TOPICS} entries. Use `all_topics`.")));
             }
             (_, Some(topics), false) if !topics.is_empty() => {
                 Scope::Topics(topics.iter().map(|it| chosen(it)).collect())

@@ -57,6 +57,7 @@ fn any_slip_is_refused_with_nothing_written_or_created() {
         (json!({"topics": [topic], "to": "23/03/01", "time_format": "yyyy/MM/dd"}), 400, "invalid_time"),
         (json!({"topics": [topic], "to": 4}), 400, "invalid_position"),
         (json!({"topics": [topic]}), 400, "invalid_request"),
+        (json!({"topics": vec![&topic; 10_001], "to": "earliest"}), 400, "invalid_request"),
         (json!({"topics": [], "to": "earliest"}), 400, "invalid_request"),
         (json!({"topics": [topic], "all_topics": true, "to": "earliest"}), 400, "invalid_request"),
         (json!({"topics": [topic], "to": "earliest", "shift": 1}), 400, "invalid_request"),

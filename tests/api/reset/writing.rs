@@ -1,5 +1,6 @@
 //! What happens between the last check and the answer.
 
+use std::net::TcpStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -8,6 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::support::groups::column;
+use crate::support::http::{Request, ndjson};
 use crate::support::{self, Api, Protocol, Proxy, Service, Verdict, eventually};
 
 /// Holds back Kafka's answers of one kind, and returns a wait for the first of them.
@@ -21,7 +23,7 @@ fn hold(proxy: &Proxy, held: Api) -> impl Fn() + use<> {
     move || eventually("an answer to hold back", || seen.load(Ordering::Relaxed))
 }
 
-fn send_without_waiting(service: &Service, group: &str, body: &Value) -> std::net::TcpStream {
+fn send_without_waiting(service: &Service, group: &str, body: &Value) -> TcpStream {
     let (host, body) = (service.address(), body.to_string());
     let length = body.len();
     service.raw(&format!(
@@ -119,6 +121,23 @@ fn a_write_whose_answer_is_lost_is_judged_by_reading_back() {
     proxy.judge(|api, _| if api == Api::OFFSET_COMMIT { Verdict::Cut } else { Verdict::Pass });
     let done = service.reset(&group, &json!({"topics": [topic], "to": "earliest", "execute": true})).ok();
     assert_eq!((&done["executed"], kafka.commits(&group, &topic)), (&json!(true), vec![Some(0)]));
+}
+
+#[test]
+fn a_reset_is_logged_at_any_level() {
+    let kafka = support::fixtures();
+    let topic = kafka.filled_topic(&[9]);
+    let group = kafka.group(&topic, &[(0, 5)]);
+    // At this level it does not log its address, which the harness waits for.
+    let (address, log) = (xtask::ports::free_address().to_string(), tempfile::NamedTempFile::new().unwrap());
+    let mut serve = support::kafspan();
+    serve.args(["serve", "--log-level", "error", "--brokers", &kafka.brokers, "--listen", &address]);
+    let _service = xtask::process::Child::spawn(serve.stderr(log.reopen().unwrap())).unwrap();
+    eventually("the service to listen", || TcpStream::connect(&address).is_ok());
+
+    let request = Request::new("POST", &format!("http://{address}/v1/groups/{group}/reset"));
+    let done = request.json(&json!({"all_topics": true, "shift": -1, "execute": true})).send().ok();
+    assert_eq!(ndjson(&std::fs::read(log.path()).unwrap())[0]["undo"], done["undo"]);
 }
 
 #[test]

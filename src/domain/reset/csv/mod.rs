@@ -6,6 +6,7 @@ mod number;
 mod tests;
 
 use std::collections::BTreeSet;
+use std::fmt::Display;
 
 use self::number::{is_numeric, whole_number};
 use super::{OffsetEntry, by_partition};
@@ -15,6 +16,8 @@ use crate::domain::partition::{Commit, PerPartition};
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The separator is chosen by this many rows.
 const SAMPLE_ROWS: usize = 1000;
+/// In bytes. A spreadsheet can pad a row with 16,384 empty cells.
+const LONGEST_LINE: usize = 64 << 10;
 /// Names of the offset's column, in lower case and without punctuation. The first that a header has wins.
 const OFFSET_NAMES: [&str; 5] = ["newoffset", "offset", "currentoffset", "committedoffset", "committed"];
 
@@ -26,6 +29,9 @@ pub fn write_csv(commits: &PerPartition<Commit>) -> String {
 /// The offsets that the text gives for `group`.
 pub fn read_csv(text: &str, group: &str) -> Result<PerPartition<OffsetEntry>> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    if let Some(line) = text.lines().position(|line| line.len() > LONGEST_LINE) {
+        return Err(refused(line + 1, "it is longer than 64 KiB"));
+    }
     let fit = |&separator: &u8| rows(&text, separator).take(SAMPLE_ROWS).filter(Row::is_understood).count();
     let separator = SEPARATORS.into_iter().rev().max_by_key(fit).unwrap_or(b',');
 
@@ -118,9 +124,13 @@ impl Row {
         }
     }
 
-    fn refused(&self, cause: impl std::fmt::Display) -> Error {
-        Code::InvalidRequest.because(format!("Cannot read line {} of the CSV: {cause}. {MEND}", self.line))
+    fn refused(&self, cause: impl Display) -> Error {
+        refused(self.line, cause)
     }
+}
+
+fn refused(line: usize, cause: impl Display) -> Error {
+    Code::InvalidRequest.because(format!("Cannot read line {line} of the CSV: {cause}. {MEND}"))
 }
 
 #[derive(Clone, Copy)]

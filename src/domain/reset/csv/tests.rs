@@ -51,6 +51,7 @@ fn what_is_unclear_is_refused_by_line() {
         ("other,orders,0,5", "none for `billing`"),
         ("topic,partition,offset\n", "no rows"),
         ("", "no rows"),
+        (&",".repeat(70_000), "64 KiB"),
     ] {
         let error = read(text).expect_err(text);
         assert!(error.detail.contains(cause), "{text}: {error}");
