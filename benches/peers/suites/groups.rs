@@ -1,6 +1,6 @@
 //! Lag and resets, beside `kafka-consumer-groups`. Each has a broker of its own, since a sweep sees all of one.
 
-use std::cell::Cell;
+use std::cell::{Cell, LazyCell};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::race::Entry;
 use crate::store::Store;
-use crate::support::{Fixtures, Record, Service, jars};
+use crate::support::{Fixtures, Record, Service, eventually, jars};
 use crate::{Bench, orders};
 
 const TOPICS: usize = 50;
@@ -24,39 +24,51 @@ const SWEEP_LIFE: Duration = Duration::from_secs(10);
 
 pub fn lag(bench: &Bench) {
     for count in [100, 1000].map(|count| bench.options.scaled(count)) {
-        let works =
-            ["one, still", "one, moving", "list", "scrape"].map(|work| format!("{count} groups: {work}"));
-        if !works.iter().any(|work| bench.options.wants(work)) {
-            continue;
-        }
-        let store = lagging_groups(count);
-        let kafka = &store.kafka;
-        warm_up(kafka, |service| drop((service.get("/v1/groups").ok(), service.lag("lag-0", "").ok())));
-        // New commits each time, so that no record is remembered from the run before.
-        let rounds = Cell::new(0);
-        let move_on = || commit(kafka, 0, rounds.replace(rounds.get() + 1) + 1);
-        let let_sweep_age = || thread::sleep(SWEEP_LIFE);
+        let store = LazyCell::new(|| {
+            let store = lagging_groups(count);
+            warm_up(&store.kafka, |service| {
+                drop((service.get("/v1/groups").ok(), service.lag("lag-0", "").ok()))
+            });
+            store
+        });
+        let begin = |kind: &str| {
+            let work = format!("{count} groups: {kind}");
+            bench.options.wants(&work).then(|| (work, Service::start(&store.kafka.brokers)))
+        };
+        let theirs_one = || tool(&store.kafka, &["--describe", "--group", "lag-0"], PARTITIONS);
+        let theirs_all = || tool(&store.kafka, &["--describe", "--all-groups"], count * PARTITIONS);
 
-        for (index, work) in works.iter().enumerate().filter(|(_, work)| bench.options.wants(work)) {
-            let service = Service::start(&kafka.brokers);
-            let ours = |path, filter, rows| Entry::kafspan(&service, path, &[], rows).counted_by(filter);
-            let aged = "jq '[.partitions[] | select(.time_lag_ms > 0)] | length'";
-            let one = || ours("/v1/groups/lag-0/lag", aged, PARTITIONS);
-            let theirs_one = || tool(kafka, &["--describe", "--group", "lag-0"], PARTITIONS);
-            let theirs_all = || tool(kafka, &["--describe", "--all-groups"], count * PARTITIONS);
-            let whole = "jq '[.groups[] | select(.lag > 0 and (.partial | not))] | length'";
-            let scrape = || ours("/metrics", "grep -c '^kafka_consumergroup_lag{'", count * PARTITIONS);
-            bench.race(
-                work,
-                match index {
-                    0 => [one(), theirs_one()],
-                    1 => [one().after(&move_on), theirs_one()],
-                    2 => [ours("/v1/groups", whole, count), theirs_all()],
-                    _ => [scrape().after(&let_sweep_age), theirs_all()],
-                },
-            );
+        if let Some((work, service)) = begin("one, standing") {
+            bench.race(&work, [one_group(&service), theirs_one()]);
+        }
+        if let Some((work, service)) = begin("one, moving") {
+            let rounds = Cell::new(0);
+            let move_on = || commit(&store.kafka, 0, rounds.replace(rounds.get() + 1) + 1);
+            bench.race(&work, [one_group(&service).after(&move_on), theirs_one()]);
+        }
+        if let Some((work, service)) = begin("list, first sweeps") {
+            bench.race(&work, [all_groups(&service, count), theirs_all()]);
+        }
+        if let Some((work, service)) = begin("list, records known") {
+            eventually("every probe", || service.get("/v1/groups").ok()["probes_skipped"] == 0);
+            bench.race(&work, [all_groups(&service, count), theirs_all()]);
+        }
+        if let Some((work, service)) = begin("scrape") {
+            let scrape = Entry::kafspan(&service, "/metrics", &[], count * PARTITIONS);
+            let scrape = scrape.counted_by("grep -c '^kafka_consumergroup_lag{'");
+            bench.race(&work, [scrape.after(&|| thread::sleep(SWEEP_LIFE)), theirs_all()]);
         }
     }
+}
+
+fn one_group(service: &Service) -> Entry<'_> {
+    Entry::kafspan(service, "/v1/groups/lag-0/lag", &[], PARTITIONS)
+        .counted_by("jq '[.partitions[] | select(.time_lag_ms > 0)] | length'")
+}
+
+fn all_groups(service: &Service, count: usize) -> Entry<'_> {
+    Entry::kafspan(service, "/v1/groups", &[], count)
+        .counted_by("jq '[.groups[] | select(.lag > 0 and (.partial | not))] | length'")
 }
 
 pub fn reset(bench: &Bench) {
