@@ -35,6 +35,10 @@ impl Remote {
         if let Some(token) = &self.token {
             request = request.header("authorization", format!("Bearer {token}"));
         }
+        // A container's HTTP_PROXY cannot reach the container's own loopback.
+        if request.uri_ref().and_then(|uri| uri.host()).is_some_and(crate::auth::is_loopback) {
+            request = request.config().proxy(None).build();
+        }
         let no_answer = |error| format!("no whole answer from {}: {error}", self.url);
         let mut answer = request.call().map_err(no_answer)?;
         let body =

@@ -56,7 +56,8 @@ fn fails_without_kafka_while_the_health_check_passes() {
     assert_eq!((code, verdicts.last().unwrap().as_str()), (1, "FAIL kafka"), "{printed}");
 
     let listen = service.address().replace("127.0.0.1", "0.0.0.0");
-    assert_eq!(run(kafspan().arg("health").env("KAFSPAN_LISTEN", listen)).0, 0);
+    let dead_proxy = format!("http://{}", xtask::ports::free_address());
+    assert_eq!(run(kafspan().arg("health").env("KAFSPAN_LISTEN", listen).env("HTTP_PROXY", dead_proxy)).0, 0);
 }
 
 #[test]
