@@ -49,11 +49,11 @@ export function sparkline(samples, tone) {
   if (!samples.length) return null;
   const lags = samples.map(({ lag }) => lag);
   const [least, most] = [Math.min(...lags), Math.max(...lags)];
-  // Room below the lowest value, so that a small wobble does not look like a fall to zero.
+  // Room below the lowest value, and a top of at least 10, so that a wobble looks like one.
   const low = Math.max(0, least - Math.max(most - least, most / 10) / 2);
   const label = describe(samples);
   const props = { class: tone, role: "img", "aria-label": label, title: label };
-  return h("div.sparkline", props, curve(samples, low, Math.max(most, 1)));
+  return h("div.sparkline", props, curve(samples, low, Math.max(most, 10)));
 }
 
 /**

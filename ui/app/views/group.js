@@ -60,10 +60,9 @@ export function groupView(page, group) {
     const [worst, ...others] = rows.filter(isStalled);
     if (!worst) return null;
     const text = [
-      `Its commit has stood at offset ${worst.committed} for ${duration(worst.stalled_for_ms)}, with a lag of `,
-      `${count(worst.lag)}. `,
+      `Its commit has stood at offset ${worst.committed} for ${duration(worst.stalled_for_ms)}. `,
       worst.owner ? "" : "No consumer is assigned to it. ",
-      others.length > 0 && `${counted(others.length, "more partition")} stalled.`,
+      others.length > 0 && `Also stalled: ${counted(others.length, "other partition")}.`,
     ];
     const show =
       page.may("read", { topic: worst.topic }) &&
