@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use rdkafka::admin::TopicReplication;
 
+use crate::support::secure::{PASSWORD, Pki, with_secure_listeners};
 use crate::support::{Fixtures, Kafka, Record, jars};
 
 /// For a producer: full batches of 64 KiB.
@@ -13,6 +14,7 @@ pub const BATCHES: [(&str, &str); 2] = [("batch.size", "65536"), ("linger.ms", "
 pub struct Store {
     pub kafka: Fixtures,
     cluster: Kafka,
+    pki: Pki,
     nodes: usize,
     /// Holds a file for each thing that was made to its end.
     receipts: PathBuf,
@@ -33,9 +35,19 @@ impl Store {
         let receipts = folder.join("receipts");
         fs::create_dir_all(&receipts).unwrap();
         let properties = "message.max.bytes=16777216\noffsets.retention.minutes=5256000";
-        let cluster =
-            Kafka::builder().nodes(nodes).for_speed().data(&folder).properties(properties).start().unwrap();
-        Self { kafka: Fixtures::new(&cluster.brokers()), cluster, nodes, receipts }
+        let (builder, pki) = (Kafka::builder().nodes(nodes).for_speed().data(&folder), Pki::new());
+        let cluster = with_secure_listeners(builder, &pki).properties(properties).start().unwrap();
+        Self { kafka: Fixtures::new(&cluster.brokers()), cluster, pki, nodes, receipts }
+    }
+
+    /// The listener's address, and the `-X` flags that log in to it. Debian's kcat has no SCRAM for Kafka 4.
+    pub fn sasl_ssl(&self) -> (String, Vec<String>) {
+        let (ca, password) =
+            (format!("ssl.ca.location={}", self.pki.path("ca.pem")), format!("sasl.password={PASSWORD}"));
+        let properties =
+            ["security.protocol=SASL_SSL", "sasl.mechanism=PLAIN", "sasl.username=app", &password, &ca];
+        let flags = properties.into_iter().flat_map(|property| ["-X", property]);
+        (self.cluster.listener("SASL_SSL"), flags.map(str::to_owned).collect())
     }
 
     /// Runs `make`, unless an earlier run has finished it. `name` must change when its outcome would.

@@ -12,6 +12,8 @@ mod deploy;
 mod groups;
 mod java_patterns;
 mod nginx;
+#[cfg(all(feature = "kerberos", feature = "msk-iam"))]
+mod optional_logins;
 mod outages;
 mod reading_docs;
 mod resources;

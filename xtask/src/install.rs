@@ -52,6 +52,30 @@ pub const KAFKA: &[Tool] = &[
 /// What the demo and the examples in the docs call.
 pub const CLIENTS: &[Tool] = &[Tool::plain("curl", "curl --version"), Tool::plain("jq", "jq --version")];
 
+/// To build the feature `kerberos`, and to run a realm for it.
+pub const KERBEROS: &[Tool] = &[
+    Tool {
+        name: "Cyrus SASL's headers",
+        probe: "pkg-config --exists libsasl2",
+        packages: ["libsasl2-dev", "cyrus-sasl-devel", "libsasl", "cyrus-sasl"],
+    },
+    Tool {
+        name: "its GSSAPI module",
+        probe: "find /usr/lib* /opt/homebrew -path '*/sasl2/libgssapiv2*' | grep -q .",
+        packages: ["libsasl2-modules-gssapi-mit", "cyrus-sasl-gssapi", "cyrus-sasl-gssapi", "cyrus-sasl"],
+    },
+    Tool {
+        name: "MIT Kerberos",
+        probe: "PATH=$PATH:/usr/sbin; command -v kadmin.local && command -v krb5kdc",
+        packages: ["krb5-admin-server", "krb5-server", "krb5", "krb5"],
+    },
+    Tool {
+        name: "kinit",
+        probe: "command -v kinit",
+        packages: ["krb5-user", "krb5-workstation", "krb5", "krb5"],
+    },
+];
+
 pub const KCAT: Tool = Tool::plain("kcat", "kcat -V");
 pub const JSHELL: Tool = Tool {
     name: "jshell",

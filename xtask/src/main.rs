@@ -38,6 +38,12 @@ const TASKS: &[Task] = &[
         run: tasks::test::replicas,
     },
     Task {
+        name: "features",
+        arguments: "",
+        purpose: "build with Kerberos and MSK IAM, and test those logins",
+        run: tasks::test::features,
+    },
+    Task {
         name: "bench",
         arguments: "[SUITE…] [--scale X] [--only TEXT] [--without PEER] [--peer NAME=COMMAND]",
         purpose: "a release build beside its peers; docs/performance.md has the method",

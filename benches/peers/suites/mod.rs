@@ -4,6 +4,7 @@ pub mod consume;
 mod groups;
 mod read;
 mod records;
+mod secure;
 mod shapes;
 mod soak;
 mod startup;
@@ -19,6 +20,7 @@ pub struct Suite {
 
 pub const SUITES: &[Suite] = &[
     Suite { name: "read", by_default: true, run: read::run },
+    Suite { name: "secure", by_default: true, run: secure::run },
     Suite { name: "lag", by_default: true, run: groups::lag },
     Suite { name: "reset", by_default: true, run: groups::reset },
     Suite { name: "consume", by_default: true, run: consume::run },

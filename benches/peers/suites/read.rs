@@ -10,7 +10,7 @@ use crate::support::{Service, jars};
 use crate::{Bench, orders};
 
 /// Records, bytes in each, and codec.
-const TOPICS: [(usize, usize, &str); 5] = [
+pub const TOPICS: [(usize, usize, &str); 5] = [
     (5_000_000, 100, "none"),
     (5_000_000, 100, "lz4"),
     (1_000_000, 1000, "none"),

@@ -42,6 +42,13 @@ pub fn replicas(arguments: Arguments) -> Result<()> {
     run(&["--test", "api"], &[install::NGINX], &[(REPLICAS_VARIABLE, "1")], filters)
 }
 
+/// The logins that are Cargo features. They rebuild librdkafka and bring in the AWS SDK, so they stand apart.
+pub fn features(arguments: Arguments) -> Result<()> {
+    super::no_more(arguments)?;
+    let targets = ["--features", "kerberos,msk-iam", "--lib", "--test", "e2e"];
+    run(&targets, install::KERBEROS, &[], vec!["optional_logins".into(), "config::".into()])
+}
+
 /// `arguments` go to the test binaries: filters, `--nocapture` and so on.
 fn run(targets: &[&str], tools: &[Tool], variables: &[(&str, &str)], arguments: Vec<OsString>) -> Result<()> {
     install::ensure_installed(
