@@ -16,6 +16,7 @@ use crate::domain::error::{Code, Result};
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 /// Anyone can send a JWT that names an unknown key, so fetches are spaced.
 const LEAST_PAUSE: Duration = Duration::from_secs(1);
+const WAIT_WITH_OLD_KEYS: Duration = Duration::from_secs(1);
 /// How long past their refresh keys still count while the issuer is down.
 const GRACE: Duration = Duration::from_secs(24 * 3600);
 
@@ -59,7 +60,10 @@ impl Issuer {
     /// The keys that may have signed a JWT with this key id.
     pub async fn keys(&self, id: Option<&str>) -> Result<Vec<DecodingKey>> {
         let named = |fetched: &Fetched| -> Vec<DecodingKey> {
-            let keys = fetched.keys.iter().filter(|(own, _)| id.is_none() || own.as_deref() == id);
+            let keys = fetched
+                .keys
+                .iter()
+                .filter(|(own, _)| own.as_deref().zip(id).is_none_or(|(own, id)| own == id));
             keys.map(|(_, key)| key.clone()).collect()
         };
         let known = self.fetched().filter(|fetched| !named(fetched).is_empty());
@@ -71,7 +75,7 @@ impl Issuer {
                 if let Some(attempt) =
                     attempt.ok().filter(|last| last.is_none_or(|at| at.elapsed() >= LEAST_PAUSE))
                 {
-                    self.refresh(attempt).await;
+                    tokio::time::timeout(WAIT_WITH_OLD_KEYS, self.refresh(attempt)).await.ok();
                 }
             }
             // The key may be new, so the request waits for the next fetch, which it shares with all who wait.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use clap::ArgMatches;
 
-use super::keys::{self, Key, Shape, VARIABLE_PREFIX};
+use super::keys::{self, Key, Shape};
 use super::secrets::Secrets;
 use super::value::{Pair, Value, refuse};
 use crate::domain::error::Result;
@@ -39,7 +39,6 @@ impl Layer {
 
     /// An empty variable is unset, as templates leave it.
     pub fn from_variables(variables: &BTreeMap<String, String>) -> Result<Self> {
-        refuse_misspelt(variables)?;
         let mut layer = Self::default();
         for key in keys::top_level() {
             match variables.get(&key.variable()).filter(|text| !text.is_empty()) {
@@ -67,24 +66,6 @@ impl Layer {
         }
         Ok(())
     }
-}
-
-/// Only a near miss is refused: Kubernetes sets `KAFSPAN_PORT` and the like for a Service of that name.
-fn refuse_misspelt(variables: &BTreeMap<String, String>) -> Result<()> {
-    const LIKENESS_OF_A_TYPO: f64 = 0.8;
-    let known = keys::top_level();
-    for variable in variables.keys().filter(|variable| known.iter().all(|key| key.variable() != **variable)) {
-        let Some(typed) = variable.strip_prefix(VARIABLE_PREFIX).map(str::to_lowercase) else { continue };
-        let is_meant =
-            |key: &&&Key| strsim::normalized_damerau_levenshtein(&typed, key.name) >= LIKENESS_OF_A_TYPO;
-        if let Some(meant) = known.iter().find(is_meant) {
-            return Err(refuse(format!(
-                "`{variable}` is not a setting. Did you mean `{}`?",
-                meant.variable()
-            )));
-        }
-    }
-    Ok(())
 }
 
 /// Layers, of which the last that has a setting wins. Values come out with their references resolved.

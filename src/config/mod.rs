@@ -67,7 +67,7 @@ impl Settings {
         let top = sources.top();
         let mut warnings = Vec::new();
         let listen = address(&top.one(keys::LISTEN)?)?;
-        Ok(Self {
+        let mut settings = Self {
             listen,
             clusters: cluster::all(sources, &mut warnings)?,
             tls: TlsSettings::read(&top)?,
@@ -89,7 +89,9 @@ impl Settings {
             },
             log_level: top.one(keys::LOG_LEVEL)?.parse("error, warn, info, debug or trace")?,
             warnings,
-        })
+        };
+        sources.check_variables(&mut settings.warnings)?;
+        Ok(settings)
     }
 
     /// The settings of `kafspan serve` with these flags and no variables.

@@ -1,6 +1,7 @@
 //! Values that stand for a secret: `enc:…`, `${env:NAME}` and `${file:PATH}`.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use age::x25519::Identity;
@@ -55,6 +56,8 @@ impl Keys {
 pub struct Secrets {
     pub variables: BTreeMap<String, String>,
     pub keys: Option<Keys>,
+    /// The variables that references have named so far.
+    pub referred_to: RefCell<BTreeSet<String>>,
 }
 
 pub fn less_last_newline(text: &str) -> &str {
@@ -104,9 +107,12 @@ impl Secrets {
     /// `file:PATH:KEY` and `dir:PATH:FILE` are how Java's configuration providers write it.
     fn look_up(&self, provider: &str, target: &str, value: &Value) -> Result<String> {
         match (provider, target.rsplit_once(':')) {
-            ("env", _) => self.variables.get(target).cloned().ok_or_else(|| {
-                value.refuse(format!("needs the variable `{target}`, which is not set. Set it."))
-            }),
+            ("env", _) => {
+                self.referred_to.borrow_mut().insert(target.to_owned());
+                let unset =
+                    || value.refuse(format!("needs the variable `{target}`, which is not set. Set it."));
+                self.variables.get(target).cloned().ok_or_else(unset)
+            }
             ("dir", Some((folder, file))) => value.with_text(&format!("{folder}/{file}")).file_text(),
             ("file", Some((path, key))) if !std::path::Path::new(target).exists() => {
                 let pairs = properties::read(&value.with_text(path))?;

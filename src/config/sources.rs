@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use clap::{Arg, ArgMatches};
 
 use super::file::File;
-use super::keys::{self, CONFIG, KEY_FILE, Shape};
+use super::keys::{self, CONFIG, KEY_FILE, Shape, VARIABLE_PREFIX};
 use super::layer::{Layer, Scope};
 use super::secrets::{Keys, Secrets};
+use super::value::refuse;
 use crate::domain::error::Result;
 
 pub struct Sources {
@@ -33,7 +34,7 @@ impl Sources {
             file: File::default(),
             variables: Layer::from_variables(&variables)?,
             flags: Layer::from_flags(flags)?,
-            secrets: Secrets { variables, keys: None },
+            secrets: Secrets { variables, ..Secrets::default() },
         };
         if let Some(file) = sources.top().optional(CONFIG)? {
             sources.file = File::read(&file)?;
@@ -60,6 +61,29 @@ impl Sources {
 
     pub fn keys(&self) -> Option<&Keys> {
         self.secrets.keys.as_ref()
+    }
+
+    /// Once all settings are read: refuses a `KAFSPAN_` variable that is a typo, and warns of others unused.
+    pub(super) fn check_variables(&self, warnings: &mut Vec<String>) -> Result<()> {
+        const LIKENESS_OF_A_TYPO: f64 = 0.8;
+        let (known, referred_to) = (keys::top_level(), self.secrets.referred_to.borrow());
+        for variable in self.secrets.variables.keys().filter(|variable| !referred_to.contains(*variable)) {
+            let Some(typed) = variable.strip_prefix(VARIABLE_PREFIX).map(str::to_lowercase) else { continue };
+            // Kubernetes sets these for a Service whose name starts with ours.
+            let is_service_link = variable.contains("_PORT") || variable.ends_with("_SERVICE_HOST");
+            if is_service_link || known.iter().any(|key| key.variable() == *variable) {
+                continue;
+            }
+            let likeness = |name| strsim::normalized_damerau_levenshtein(&typed, name);
+            if let Some(meant) = known.iter().find(|key| likeness(key.name) >= LIKENESS_OF_A_TYPO) {
+                return Err(refuse(format!(
+                    "`{variable}` is not a setting. Did you mean `{}`?",
+                    meant.variable()
+                )));
+            }
+            warnings.push(format!("`{variable}` is ignored: it is not a setting."));
+        }
+        Ok(())
     }
 
     pub(super) fn top(&self) -> Scope<'_> {

@@ -94,13 +94,18 @@ impl Value {
         }
     }
 
-    /// The bytes of the file that this value names.
-    pub fn file_bytes(&self) -> Result<Vec<u8>> {
+    /// Errors quote paths, so a key that was given in place of its path must not pass for one.
+    pub fn path(&self) -> Result<&str> {
         let path = self.text();
         if path.contains('\n') || path.contains("-----") || path.contains("AGE-SECRET-KEY") {
             return Err(self.refuse("holds a file's content. Give the path of the file."));
         }
-        let mut bytes = Vec::new();
+        Ok(path)
+    }
+
+    /// The bytes of the file that this value names.
+    pub fn file_bytes(&self) -> Result<Vec<u8>> {
+        let (path, mut bytes) = (self.path()?, Vec::new());
         std::fs::File::open(path)
             .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
             .map_err(|error| self.refuse(format!("names {path}, which cannot be read: {error}.")))?;

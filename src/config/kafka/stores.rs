@@ -26,6 +26,9 @@ const JKS: &[u8] = &[0xFE, 0xED, 0xFE, 0xED];
 const JCEKS: &[u8] = &[0xCE; 4];
 
 pub fn translate(values: &mut Values) -> Result<()> {
+    for (_, file) in values.iter().filter(|(name, _)| name.ends_with(".location")) {
+        file.path()?;
+    }
     // `probe` asks for the system's authorities, which are the default.
     if let Some(file) = values.remove("https.ca.location").filter(|file| file.text() != "probe") {
         put(values, "https.ca.pem", Store::open(&file, None)?.certificates(&file)?)?;

@@ -47,10 +47,11 @@ fn a_misspelt_name_stops_the_start_and_suggests_the_right_one() {
     flags(&[]).variable("KAFSPAN_READONLY", "true").is_refused(&["Did you mean `KAFSPAN_READ_ONLY`"]);
     flags(&["-X", "sasl.pasword=canary"]).is_refused(&["Did you mean `sasl.password`"]);
     flags(&["-X", "ssl.trustore.location=x"]).is_refused(&["Did you mean `ssl.truststore.location`"]);
-    flags(&[])
-        .variable("KAFSPAN_PORT", "tcp://10.0.0.1:80")
-        .variable("KAFSPAN_SERVICE_HOST", "10.0.0.1")
-        .settings();
+
+    let others = ["KAFSPAN_PORT", "KAFSPAN_SERVICE_HOST", "KAFSPAN_BROKER", "KAFSPAN_BOOTSTRAP_SERVERS"];
+    let written =
+        others.iter().fold(flags(&["--brokers", "${env:KAFSPAN_BROKER}"]), |it, name| it.variable(name, "a"));
+    assert_eq!(written.settings().warnings, ["`KAFSPAN_BOOTSTRAP_SERVERS` is ignored: it is not a setting."]);
 }
 
 #[test]
@@ -82,6 +83,7 @@ fn bad_values_name_their_place_and_are_not_repeated() {
     flags(&["-X", "canary"]).is_refused(&["name=value"]);
     flags(&["-X", "security.protocol=canary"]).is_refused(&["security.protocol"]);
     flags(&["--brokers", "SSL://a:9093"]).is_refused(&["security.protocol"]);
+    flags(&["-X", "ssl.key.location=-----BEGIN PRIVATE KEY-----canary"]).is_refused(&["path"]);
     flags(&["--key-file", "AGE-SECRET-KEY-1CANARY"]).is_refused(&["path"]);
     flags(&["--registry", "https://user:can/canary@registry"]).is_refused(&["--registry"]);
     toml("registry_password = canary").is_refused(&["line 1", "not valid TOML"]);
