@@ -46,6 +46,8 @@ const SOURCES: &str = "Every flag is also a variable (KAFSPAN_MAX_READS) and a k
     (max_reads). The flag wins, then the variable. Any value may be enc:…, ${env:NAME} or ${file:PATH}.";
 
 pub fn run() -> ExitCode {
+    // First of all. Set up by librdkafka, OpenSSL would free itself at exit, under threads that still use it.
+    openssl::init();
     let outcome = match Cli::try_parse().unwrap_or_else(|error| without_stray_word(error).exit()).command {
         Command::Serve(flags) => flags.sources().and_then(|sources| serve::run(&sources)),
         Command::Check(flags) => flags.sources().and_then(|sources| check::run(&sources)),

@@ -103,3 +103,13 @@ fn a_registry_and_an_issuer_that_are_down_fail_the_check() {
     let lines = ["ok: cluster default", "FAILED: registry of default", "FAILED: issuer"];
     assert!(!passed && lines.iter().all(|line| printed.contains(line)), "{printed}");
 }
+
+#[test]
+fn it_exits_cleanly_while_its_clients_are_still_connecting() {
+    let closed = xtask::ports::free_address().to_string();
+    let flags = ["check", "--brokers", &closed, "--broker-timeout", "20ms", "-X", "security.protocol=SSL"];
+    for _ in 0..25 {
+        let output = xtask::process::capture(kafspan().args(flags), Duration::from_secs(60)).unwrap();
+        assert_eq!(output.status.code(), Some(1));
+    }
+}
