@@ -22,3 +22,5 @@ mod undisturbed;
 fn is_root() -> bool {
     xtask::process::output(std::process::Command::new("id").arg("-u")).unwrap().trim() == "0"
 }
+mod memcheck;
+mod schemathesis;

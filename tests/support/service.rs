@@ -29,6 +29,12 @@ pub struct Builder {
 }
 
 impl Builder {
+    /// `command` ends in the binary.
+    pub fn of(mut command: Command) -> Self {
+        command.arg("serve");
+        Self { command, folder: Scratch::new().unwrap() }
+    }
+
     pub fn brokers(self, brokers: &str) -> Self {
         self.args(["--brokers", brokers])
     }
@@ -103,9 +109,7 @@ impl Service {
     }
 
     pub fn builder() -> Builder {
-        let mut command = kafspan();
-        command.arg("serve");
-        Builder { command, folder: Scratch::new().unwrap() }
+        Builder::of(kafspan())
     }
 
     /// `host:port`

@@ -12,10 +12,16 @@ use xtask::service::REPLICAS_VARIABLE;
 use xtask::{process, workspace};
 
 /// What the `e2e` suite needs beyond the `api` suite.
-const E2E_TOOLS: &[Tool] = &[install::CHROMIUM, install::JSHELL, install::KCAT, install::NGINX];
+const E2E_TOOLS: &[Tool] = &[
+    install::CHROMIUM,
+    install::JSHELL,
+    install::KCAT,
+    install::NGINX,
+    Tool::plain("valgrind", "valgrind --version"),
+];
 
 pub fn unit_and_api(arguments: Arguments) -> Result<()> {
-    run(&["--lib", "--test", "layering", "--test", "api"], &[], &[], arguments.finish())
+    run(&["--lib", "--test", "layering", "--test", "fuzz", "--test", "api"], &[], &[], arguments.finish())
 }
 
 pub fn e2e(arguments: Arguments) -> Result<()> {

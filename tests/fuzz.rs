@@ -1,0 +1,194 @@
+//! Seeded mutation fuzzing of the parsers that are ours. `FUZZ_CASES=1000000` makes a long run of it.
+
+use fastrand::Rng;
+use kafspan::config::Settings;
+use kafspan::domain::duration::parse_duration;
+use kafspan::domain::format::Format;
+use kafspan::domain::position::Position;
+use kafspan::domain::record::{Header, Record};
+use kafspan::domain::reset::read_csv;
+use kafspan::domain::time::TimeContext;
+use kafspan::service::pipeline::{Pipeline, RecordOptions};
+use serde_json::value::RawValue;
+
+const NOW: i64 = 1_772_373_900_000;
+/// What parsers tend to trip on.
+const SPLINTERS: &[&str] = &[
+    "9223372036854775807",
+    "-9223372036854775808",
+    "99999999999999999999",
+    "0",
+    "-",
+    "+",
+    "é",
+    "\u{1F600}",
+    "\0",
+    "\\",
+    "\"",
+    "'",
+    "%",
+    " ",
+    "\r\n",
+    "\\ud800",
+    "[[[[[[[[",
+    "{\"a\":",
+    "1e999",
+    "${",
+    ";",
+    "\u{feff}",
+];
+
+/// Runs `check` on the seeds and on their mutants, and names the input on which it panics.
+fn fuzz(seeds: &[impl AsRef<[u8]>], cases_per_run: usize, mut check: impl FnMut(&[u8])) {
+    let cases = std::env::var("FUZZ_CASES").map_or(cases_per_run, |cases| cases.parse().unwrap());
+    let mut random = Rng::with_seed(11);
+    for _ in 0..cases {
+        let mut input = random.choice(seeds).unwrap().as_ref().to_vec();
+        for _ in 0..random.usize(..4) {
+            let start = random.usize(..=input.len());
+            let end = input.len().min(start + random.usize(..5));
+            let other = random.choice(seeds).unwrap().as_ref();
+            let replacement = match random.u8(..6) {
+                0 => Vec::new(),
+                1 => vec![random.u8(..)],
+                2 => vec![random.u8(b'0'..=b'9')],
+                3 => input[start..end].repeat(random.usize(2..40)),
+                4 => other[random.usize(..=other.len())..].to_vec(),
+                _ => random.choice(SPLINTERS).unwrap().as_bytes().to_vec(),
+            };
+            input.splice(start..end, replacement);
+        }
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(&input)));
+        assert!(outcome.is_ok(), "failed on b\"{}\"", input.escape_ascii());
+    }
+}
+
+fn fuzz_text(seeds: &[&str], cases_per_run: usize, mut check: impl FnMut(&str)) {
+    fuzz(seeds, cases_per_run, |input| check(&String::from_utf8_lossy(input)));
+}
+
+#[test]
+fn a_position_that_parses_prints_as_itself() {
+    let seeds = [
+        "earliest",
+        "latest-100",
+        "group:billing",
+        "offset:42",
+        "offsets:0=12,1=40",
+        "time:2026-03-01T14:05:00.1234Z",
+        "2026-03-29 02:30+0530",
+        "2026-03-01",
+        "-2h30m",
+        "-PT0.5S",
+        "1772373900",
+        "1772373900000",
+        "now",
+    ];
+    let times = TimeContext::new(NOW, None, Some("Europe/Berlin")).unwrap();
+    fuzz_text(&seeds, 20_000, |text| {
+        let _ = parse_duration(text.trim_start_matches('-'));
+        if let Ok(position) = Position::parse(text, &times) {
+            assert!(!matches!(
+                position,
+                Position::Time(..0) | Position::Offset(..0) | Position::BeforeLatest(..0)
+            ));
+            assert_eq!(Position::parse(&position.to_string(), &times), Ok(position));
+        }
+    });
+}
+
+#[test]
+fn no_pattern_gives_a_time_before_1970() {
+    let seeds = [
+        "yy/MM/dd HH:mm:ss|26/03/01 14:05:00",
+        "yyyy-MM-dd'T'HH:mm:ss.SSSXXX|2026-03-01T14:05:00.250+08:00",
+        "dd MMM yyyy hh:mm a|01 Mar 2026 02:05 PM",
+        "yyyyMMddHHmmss|20260301140500",
+        "%Y-%m-%d %H:%M:%S%.f %z|2026-03-01 14:05:00.5 +0100",
+        "epoch_ms|1772373900000",
+        "epoch_s|1772373900",
+    ];
+    fuzz_text(&seeds, 20_000, |text| {
+        let (pattern, value) = text.split_once('|').unwrap_or((text, ""));
+        let parsed = TimeContext::new(NOW, Some(pattern), None).and_then(|times| times.parse(value));
+        assert!(parsed.map_or(true, |time| time >= 0));
+    });
+}
+
+#[test]
+fn no_csv_gives_a_negative_place() {
+    let seeds = [
+        "orders,0,12\norders,1,40\n",
+        "Title\r\n\r\nTopic;Partition;Offset\r\n\"orders\";0;1.200\r\n",
+        "billing,orders,0,5\n",
+    ];
+    fuzz_text(&seeds, 5_000, |text| {
+        let rows = read_csv(text, "billing").unwrap_or_default();
+        assert!(
+            rows.iter().all(|(at, entry)| at.partition >= 0 && entry.offset.is_none_or(|offset| offset >= 0))
+        );
+    });
+}
+
+#[test]
+fn no_jaas_line_leaks_its_password() {
+    let seeds = [
+        r#"org.apache.kafka.common.security.scram.ScramLoginModule required username="reader" password="@";"#,
+        "org.apache.kafka.common.security.plain.PlainLoginModule /* old */ required\n username='a\\'b' password=@ ;",
+    ];
+    fuzz_text(&seeds, 1_000, |text| {
+        // Only where the mutant still has it as the password.
+        let canary =
+            |quote| text.replace(&format!(" password={quote}@"), &format!(" password={quote}canary"));
+        let line =
+            format!("sasl.jaas.config={}", if text.contains("\"@") { canary("\"") } else { canary("") });
+        let shown = Settings::from_flags(&["-X", "security.protocol=SASL_SSL", "-X", &line]);
+        assert!(!format!("{shown:?}").contains("canary"), "{shown:?}");
+    });
+}
+
+#[test]
+fn any_bytes_in_any_format_give_one_line_of_json() {
+    let seeds: [&[u8]; 7] = [
+        br#"{"id":4711,"total":-12.50e+3,"items":[{"sku":"a\u00e9\n"},null,true],"note":"long enough to pass one vector of 64 bytes"}"#,
+        b"{\n  \"pretty\": [\n    1\n  ]\n}",
+        "żółć \u{1F600} text".as_bytes(),
+        b"\0\0\0\0\x01\x02framed",
+        b"\xff\xfe\0\x01\x02\x03\x04\x05",
+        b"123e4567-e89b-12d3-a456-426614174000",
+        b"null",
+    ];
+    let formats = [Format::Auto, Format::Json, Format::Text, Format::Base64, Format::Int64, Format::Uuid];
+    let options =
+        |format| RecordOptions { key_format: format, value_format: format, ..RecordOptions::default() };
+    let mut pipelines = formats.map(|format| Pipeline::new(&options(format), None).unwrap());
+    fuzz(&seeds, 5_000, |bytes| {
+        let headers = &[Header { name: bytes, value: Some(bytes) }];
+        let record =
+            Record { topic: "orders", key: Some(bytes), value: Some(bytes), headers, ..Record::default() };
+        for pipeline in &mut pipelines {
+            let mut line = Vec::new();
+            assert!(pipeline.write(&record, &mut line).unwrap());
+            assert_eq!(line.iter().position(|byte| b"\r\n".contains(byte)), Some(line.len() - 1));
+            serde_json::from_slice::<&RawValue>(&line).unwrap();
+        }
+    });
+}
+
+#[test]
+fn no_filter_ends_a_stream() {
+    let seeds = [
+        "value.total > 10 && key.startsWith('o-')",
+        "value.items.exists(i, i.sku.matches('^a+$')) || headers['trace'] == \"x\"",
+        "timestamp - offset * partition % 3 / 1 >= int(value.total) ? size(value.items[0]) == 1u : !has(value.x)",
+    ];
+    let value = Some(&br#"{"total":12.5,"items":[{"sku":"aa"}]}"#[..]);
+    let record =
+        Record { topic: "orders", timestamp: Some(NOW), key: Some(b"o-1"), value, ..Record::default() };
+    fuzz_text(&seeds, 1_000, |text| {
+        let options = RecordOptions { filter: Some(text.to_owned()), ..RecordOptions::default() };
+        if let Ok(mut pipeline) = Pipeline::new(&options, None) {
+            pipeline.matches(&record).unwrap();
+        }
+    });
+}
