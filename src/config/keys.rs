@@ -37,7 +37,7 @@ impl Key {
     pub fn argument(&self) -> Arg {
         let default = self.default.map(|default| format!(" [default: {default}]")).unwrap_or_default();
         let help = format!("{}{default}", self.help.trim());
-        let argument = Arg::new(self.name).long(&*self.flag().leak()).help(help);
+        let argument = Arg::new(self.name).long(self.flag()).help(help);
         match self.shape {
             Shape::Switch => {
                 argument.num_args(0..=1).require_equals(true).default_missing_value("true").value_name("BOOL")

@@ -40,6 +40,8 @@ pub struct ReadOptions {
     #[param(value_type = Option<String>)]
     pub partitions: Option<Selection>,
     /// At most this many record lines.
+    #[schema(format = "uint64")]
+    #[param(format = "uint64")]
     pub limit: Option<u64>,
     pub isolation: Option<Isolation>,
     /// Whether to fail when records of the range are gone, or to skip them and list them under `lost`.

@@ -1,24 +1,24 @@
 //! Every path through the `unsafe` module, under valgrind.
 
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::json;
+use xtask::{process, workspace};
 
 use crate::support::service::{BINARY, Builder};
 use crate::support::{self, Protocol, Record, eventually, unique};
 
+const EXAMPLE: &str = "system_allocator";
+
 #[test]
 fn valgrind_finds_no_bad_access_and_no_leak() {
     let kafka = support::fixtures();
+    process::output(workspace::cargo().args(["build", "--example", EXAMPLE])).unwrap();
     let mut valgrind = Command::new("valgrind");
-    // The binary brings its own `malloc`, which is the one that librdkafka calls.
-    valgrind.args(["--soname-synonyms=somalloc=NONE", "--error-exitcode=99", "--leak-check=full"]);
-    valgrind.args([
-        "--show-leak-kinds=definite",
-        "--errors-for-leak-kinds=definite",
-        "--fair-sched=yes",
-        BINARY,
-    ]);
+    valgrind.args(["--error-exitcode=99", "--fair-sched=yes", "--leak-check=full"]);
+    valgrind.args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"]);
+    valgrind.arg(Path::new(BINARY).with_file_name("examples").join(EXAMPLE));
     let mut service =
         Builder::of(valgrind).brokers(&kafka.brokers).args(["--state-topic", &unique("state")]).start();
     eventually("the first contact", || service.get("/readyz").status == 200);

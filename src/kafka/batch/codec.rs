@@ -26,7 +26,7 @@ pub fn unpack(codec: u8, packed: &[u8]) -> Result<Box<dyn Read + '_>, Flaw> {
     Ok(match codec {
         GZIP => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
         SNAPPY => Box::new(io::Cursor::new(unsnap(packed).ok_or("it is not snappy")?)),
-        LZ4 => Box::new(lz4_flex::frame::FrameDecoder::new(packed)),
+        LZ4 => Box::new(lz4::Decoder::new(packed).map_err(|error| error.to_string())?),
         ZSTD => {
             let mut decoder =
                 zstd::stream::read::Decoder::with_buffer(packed).map_err(|error| error.to_string())?;

@@ -33,9 +33,9 @@ fn pack(codec: u8, plain: &[u8], in_blocks: bool) -> Vec<u8> {
         }
         codec::SNAPPY => snap(plain),
         codec::LZ4 => {
-            let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
+            let mut encoder = lz4::EncoderBuilder::new().build(Vec::new()).unwrap();
             encoder.write_all(plain).unwrap();
-            encoder.finish().unwrap()
+            encoder.finish().0
         }
         codec::ZSTD => zstd::encode_all(plain, 1).unwrap(),
         _ => plain.to_vec(),

@@ -1,6 +1,6 @@
 //! OAUTHBEARER tokens. All clients of a cluster share one, so a new reader never waits for an issuer.
 //!
-//! librdkafka has an OIDC client of its own, but builds it only if it happens to find the system's libcurl.
+//! librdkafka has an OIDC client of its own, but it needs libcurl, and fetches a token for every client.
 
 #[cfg(feature = "msk-iam")]
 mod msk_iam;

@@ -33,6 +33,7 @@ pub struct LagOptions {
     /// Give rows for these topics, separated by commas, with commits or without.
     pub topic: Option<String>,
     /// Answer 409 if the partitions that are not drained lag by more offsets than this, in all.
+    #[param(format = "uint64")]
     pub max_lag: Option<u64>,
     /// Answer 409 if an unread record is older than this.
     pub max_time_lag: Option<DurationText>,
