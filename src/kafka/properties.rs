@@ -54,6 +54,8 @@ const PASSIVE: Pairs = &[("enable.auto.commit", "false"), ("enable.auto.offset.s
 pub enum Pace {
     /// Reads what is there already. A fetch never waits, so the client is free for the next read at once.
     Bulk,
+    /// The same from brokers far away, with this many MiB in each fetch from each.
+    Distant(usize),
     /// Reads a batch here and there.
     Probe,
     /// Waits at the broker for records to come.
@@ -100,7 +102,12 @@ pub fn reader(user: &Properties, timeout: Duration, pace: Pace, isolation: Isola
         // A broker sends a batch whole, however large, and no valid one is to be refused.
         ("receive.message.max.bytes", "2000000000"),
     ];
+    let wide =
+        if let Pace::Distant(mebibytes) = pace { (mebibytes << 20).to_string() } else { String::new() };
     let paced: Pairs = match pace {
+        Pace::Distant(_) => {
+            &[("fetch.wait.max.ms", "1"), ("fetch.max.bytes", &wide), ("max.partition.fetch.bytes", &wide)]
+        }
         Pace::Bulk => &[("fetch.wait.max.ms", "1")],
         // Whatever is fetched ahead of a probe is likely to be thrown away.
         Pace::Probe => &[

@@ -55,6 +55,8 @@ struct ContactState {
     answered_last: Option<i32>,
     heard: Option<Instant>,
     pinged: Option<Instant>,
+    /// The quickest answer ever: the distance, without the load of the moment.
+    round_trip: Option<Duration>,
     reported_down: bool,
 }
 
@@ -66,6 +68,20 @@ impl Contact {
     pub fn is_up(&self) -> bool {
         let state = self.0.lock().unwrap();
         state.heard.is_some() && !state.reported_down
+    }
+
+    pub fn round_trip(&self) -> Duration {
+        self.0.lock().unwrap().round_trip.unwrap_or_default()
+    }
+
+    pub fn broker_count(&self) -> usize {
+        self.0.lock().unwrap().brokers.len()
+    }
+
+    fn answered(&self, broker: Option<i32>, after: Duration) {
+        let mut state = self.0.lock().unwrap();
+        state.answered_last = broker;
+        state.round_trip = Some(state.round_trip.map_or(after, |quickest| quickest.min(after)));
     }
 
     pub fn learn(&self, brokers: &[Broker]) {
@@ -120,8 +136,8 @@ impl Cluster {
     {
         let pinned = |number| {
             let broker = self.contact.broker_for(number);
-            let answer = attempt(broker);
-            async move { answer.await.inspect(|_| self.contact.0.lock().unwrap().answered_last = broker) }
+            let (answer, asked) = (attempt(broker), Instant::now());
+            async move { answer.await.inspect(|_| self.contact.answered(broker, asked.elapsed())) }
         };
         self.ask(About::Cluster, pinned).await
     }

@@ -23,8 +23,6 @@ struct Config(*mut sys::rd_kafka_conf_t);
 
 impl Config {
     fn new() -> Self {
-        // Ahead of librdkafka, whose way has OpenSSL freed at exit, under client threads that still use it.
-        openssl::init();
         // SAFETY: takes no arguments.
         Self(unsafe { sys::rd_kafka_conf_new() })
     }

@@ -40,6 +40,7 @@ pub struct Scan {
     cluster: Arc<Cluster>,
     runtime: tokio::runtime::Handle,
     pace: Pace,
+    _wide_turn: Option<tokio::sync::OwnedSemaphorePermit>,
     isolation: Isolation,
     on_data_loss: OnDataLoss,
     /// Taken from the pool when the first partition is added, and dropped after any failure.
@@ -56,7 +57,9 @@ pub struct Scan {
 impl Scan {
     /// Must be called within the runtime, which serves the look-ups that explain a failure.
     pub fn new(cluster: Arc<Cluster>, pace: Pace, isolation: Isolation, on_data_loss: OnDataLoss) -> Self {
+        let (pace, _wide_turn) = cluster.pool.widen(&cluster, pace);
         Self {
+            _wide_turn,
             cluster,
             runtime: tokio::runtime::Handle::current(),
             pace,
