@@ -14,9 +14,9 @@ use crate::domain::partition::Isolation;
 const MOST_IDLE: usize = 32;
 const IDLE_LIFE: Duration = Duration::from_secs(20);
 /// A broker gets one fetch at a time, so from this far away small ones would leave a reader waiting.
-const DISTANT: Duration = Duration::from_millis(3);
+const DISTANT: Duration = Duration::from_millis(5);
 /// What a distant read fetches at once, from all brokers together. It holds up to three times that.
-const WIDE_MEBIBYTES: usize = 16;
+const WIDE_MEBIBYTES: usize = 12;
 const MOST_WIDE_READS: usize = 2;
 
 pub(super) struct Pool {

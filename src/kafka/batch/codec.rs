@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use zstd::zstd_safe::DCtx;
 
 use super::Flaw;
+use super::lz4_frame::Frame;
 
 pub const GZIP: u8 = 1;
 pub const SNAPPY: u8 = 2;
@@ -26,7 +27,7 @@ pub fn unpack(codec: u8, packed: &[u8]) -> Result<Box<dyn Read + '_>, Flaw> {
     Ok(match codec {
         GZIP => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
         SNAPPY => Box::new(io::Cursor::new(unsnap(packed).ok_or("it is not snappy")?)),
-        LZ4 => Box::new(lz4::Decoder::new(packed).map_err(|error| error.to_string())?),
+        LZ4 => Box::new(Frame::open(packed).ok_or("it is not lz4")?),
         ZSTD => {
             let mut decoder =
                 zstd::stream::read::Decoder::with_buffer(packed).map_err(|error| error.to_string())?;

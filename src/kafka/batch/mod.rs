@@ -1,6 +1,7 @@
 //! Kafka's record batch (format 2), from its attributes on: the part that its checksum covers.
 
 mod codec;
+mod lz4_frame;
 #[cfg(test)]
 mod tests;
 mod varint;
@@ -129,7 +130,7 @@ impl RecordReader<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn record<'r, 'b: 'r>(
         &'r self,
         mut fields: &'b [u8],
@@ -159,7 +160,7 @@ impl RecordReader<'_> {
 }
 
 /// Bytes after their length; a negative length is null.
-#[inline]
+#[inline(always)]
 fn sized<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
     match usize::try_from(varint::read(bytes)?) {
         Ok(length) => bytes.split_off(..length).map(Some),

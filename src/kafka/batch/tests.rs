@@ -33,8 +33,13 @@ fn pack(codec: u8, plain: &[u8], in_blocks: bool) -> Vec<u8> {
         }
         codec::SNAPPY => snap(plain),
         codec::LZ4 => {
-            let mut encoder = lz4::EncoderBuilder::new().build(Vec::new()).unwrap();
-            encoder.write_all(plain).unwrap();
+            let (mut frame, size) = (lz4::EncoderBuilder::new(), plain.len() as u64);
+            frame.block_mode(lz4::BlockMode::Independent);
+            if in_blocks {
+                frame.checksum(lz4::ContentChecksum::NoChecksum).content_size(size).auto_flush(true);
+            }
+            let mut encoder = frame.build(Vec::new()).unwrap();
+            plain.chunks(100).for_each(|part| encoder.write_all(part).unwrap());
             encoder.finish().0
         }
         codec::ZSTD => zstd::encode_all(plain, 1).unwrap(),

@@ -1,6 +1,6 @@
 //! The record format's integers: zigzag, seven bits to a byte.
 
-#[inline]
+#[inline(always)]
 pub fn read(bytes: &mut &[u8]) -> Option<i64> {
     let (mut zigzag, mut shift) = (0_u64, 0);
     loop {
