@@ -18,6 +18,8 @@ fn main() {
     let mut producer = kafka.producer(&[]);
     for number in Shop::ORDERS + 1.. {
         thread::sleep(Duration::from_secs(3));
-        producer.send("orders", [Shop::order(number)]);
+        let (partition, offset) = producer.send("orders", [Shop::order(number)])[0];
+        // It would otherwise turn from the finished group into a second stalled one.
+        kafka.commit("archive", "orders", &[(partition, offset + 1)]);
     }
 }

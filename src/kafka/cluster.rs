@@ -137,7 +137,7 @@ impl Cluster {
                 None => Ok(described),
             }
         };
-        for (name, topic) in self.ask_any_broker(|broker| describe(broker)).await? {
+        for (name, topic) in self.ask_any_broker(describe).await? {
             let about = About::Topic { topic: &name, needs: "Describe" };
             topics.insert(name.clone(), topic.map(Arc::new).map_err(|error| error.explain(about)));
         }

@@ -44,7 +44,7 @@ impl Cluster {
                 failure => Ok((groups, failure)),
             }
         };
-        let (mut groups, failure) = self.ask(About::Cluster, |attempt| list(attempt)).await?;
+        let (mut groups, failure) = self.ask(About::Cluster, list).await?;
         groups.sort_by(|a, b| a.name.cmp(&b.name));
         groups.dedup_by(|a, b| a.name == b.name);
         Ok((groups, failure.map(|failure| failure.explain(About::Cluster))))

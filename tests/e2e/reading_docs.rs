@@ -8,6 +8,12 @@ use serde_json::json;
 use crate::support::{self, Fixtures, Kafka, Service, Shop, eventually};
 
 #[test]
+fn the_readme() {
+    let examples = support::docs::run("README.md");
+    assert!(examples.output_of("/reset").contains(r#""executed":false"#));
+}
+
+#[test]
 fn the_page_on_reading() {
     let examples = support::docs::run("docs/reading.md");
     let counts = examples.output_of("unread.ndjson");
