@@ -35,6 +35,9 @@ pub fn read_csv(text: &str, group: &str) -> Result<PerPartition<OffsetEntry>> {
     let fit = |&separator: &u8| rows(&text, separator).take(SAMPLE_ROWS).filter(Row::is_understood).count();
     let separator = SEPARATORS.into_iter().rev().max_by_key(fit).unwrap_or(b',');
 
+    let first_understood = rows(&text, separator).find(Row::is_understood);
+    let has_header = first_understood.is_some_and(|row| Columns::named(&row).is_some());
+
     let (mut columns, mut entries, mut other_groups) = (None, Vec::new(), BTreeSet::new());
     for row in rows(&text, separator) {
         if let Some(named) = Columns::named(&row) {
@@ -42,7 +45,7 @@ pub fn read_csv(text: &str, group: &str) -> Result<PerPartition<OffsetEntry>> {
             continue;
         }
         let is_comment = row.cells[0].starts_with('#') && row.cells[0] != group;
-        if is_comment || (columns.is_none() && row.is_title()) {
+        if is_comment || (columns.is_none() && (has_header || row.is_prose())) {
             continue;
         }
         let columns = match columns {
@@ -103,24 +106,19 @@ impl Row {
     }
 
     /// Whether a row above the first offsets is prose, rather than offsets with a slip in them.
-    fn is_title(&self) -> bool {
-        let is_number = |text: &str| is_numeric(text.trim());
-        match &self.cells[..] {
-            // A row with another separator than the rest of the file's.
-            [only] => {
-                let parts: Vec<_> = only
-                    .split(|next| u8::try_from(next).is_ok_and(|byte| SEPARATORS.contains(&byte)))
-                    .collect();
-                let words: Vec<_> = only.split_whitespace().collect();
-                let is_row = |cells: &[&str]| matches!(cells, [_, a, b] | [_, _, a, b] if is_number(a) && is_number(b));
-                !(is_row(&parts) || words.len() == 3 && is_row(&words))
-            }
-            // A topic's name has no spaces.
-            cells => {
-                let first_number = cells.iter().skip(1).position(|cell| is_number(cell));
-                !self.is_understood()
-                    && first_number.is_none_or(|before| cells[before].contains(char::is_whitespace))
-            }
+    fn is_prose(&self) -> bool {
+        let cells: Vec<_> = self.cells.iter().map(String::as_str).filter(|cell| !cell.is_empty()).collect();
+        // A topic's name has no spaces.
+        let is_sentence = cells[0].contains(char::is_whitespace);
+        match cells[..] {
+            // It may have another separator than the rest of the file.
+            [only] => !SEPARATORS.iter().chain(b" ").any(|&separator| {
+                let parts: Vec<_> =
+                    only.split(char::from(separator)).map(str::trim).filter(|it| !it.is_empty()).collect();
+                matches!(parts[..], [_, a, b] | [_, _, a, b] if is_numeric(a) && is_numeric(b))
+            }),
+            _ if is_sentence => !cells.into_iter().any(is_numeric),
+            _ => !cells[1..].iter().any(|cell| cell.contains(char::is_numeric)),
         }
     }
 

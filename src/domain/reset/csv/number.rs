@@ -13,6 +13,11 @@ pub fn is_numeric(text: &str) -> bool {
 
 /// Reads `1234567`, `1,234,567`, `1 234 567` and `1234567.00`, or says what is wrong.
 pub fn whole_number(text: &str, separator: u8) -> Result<i64, &'static str> {
+    if let Some((mantissa, exponent)) = text.split_once(['e', 'E']).filter(|_| is_numeric(text)) {
+        return scientific(mantissa, exponent).ok_or(
+            "may have lost digits to scientific notation; format its column as text and export it again",
+        );
+    }
     let whole = match text.rsplit_once(['.', ',']) {
         // Where commas separate the cells, the decimal mark is the point.
         Some((whole, "000")) if whole.len() <= 3 && !(separator == b',' && text.contains(',')) => {
@@ -30,9 +35,14 @@ pub fn whole_number(text: &str, separator: u8) -> Result<i64, &'static str> {
         && marks.all(|mark| Some(mark) == first_mark);
     match groups.concat().parse() {
         Ok(number @ 0..) if groups.len() == 1 || in_thousands => Ok(number),
-        _ if is_numeric(text) && text.contains(['e', 'E']) => {
-            Err("has lost digits to scientific notation; format its column as text and export it again")
-        }
         _ => Err("is not a whole number from 0 up"),
     }
+}
+
+/// Only if every digit is written out: `1.234E+03` is, but `1.23E+03` stands for ten numbers.
+fn scientific(mantissa: &str, exponent: &str) -> Option<i64> {
+    let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
+    let (digits, rest) = fraction.split_at_checked(exponent.parse().ok()?)?;
+    let number = format!("{whole}{digits}").parse().ok();
+    number.filter(|number| *number >= 0 && rest.bytes().all(|digit| digit == b'0'))
 }

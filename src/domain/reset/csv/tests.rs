@@ -22,6 +22,7 @@ fn saved_in_many_ways_it_reads_the_same() {
         "Offsets of billing, March 1, 2026\n\nOFFSET,Note,TOPIC,PARTITION\n5,\"a,\nb\",orders,0\n\"1,234\",,orders,1",
         "GROUP\tTOPIC\tPARTITION\tCURRENT-OFFSET\tLAG\nbilling\torders\t0\t5\t1\nbilling\torders\t1\t1 234\t1",
         "Warn: Partition 2 from topic orders is empty.\n,orders,0,5.0,\n,orders,1,1234,\n",
+        "orders,0E+00,5.00E+00\norders,1,1.234E+03",
         ",topic,partition,offset\n0,orders,0,5\n1,orders,1,1234\n",
         "Thema;Partition;Versatz\n \"orders\" ; 0 ; 5\n# orders;1;9\norders;1;1234\norders;1;1234",
     ] {
@@ -34,6 +35,9 @@ fn what_is_unclear_is_refused_by_line() {
     for (text, cause) in [
         ("orders,0,5\r\n\r\n\r\norders,0,6\r\n", "lines 1 and 4 disagree"),
         ("orders,0,five\norders,1,7", "line 1 of the CSV: the offset `five`"),
+        ("orders,about 0,5\norders,1,7", "line 1"),
+        ("orders,p0,o5\norders,1,7", "line 1"),
+        ("or ders,0,x\norders,1,7", "line 1"),
         ("orders,O,5\norders,1,7", "line 1"),
         ("orders,0\norders,1,7", "line 1"),
         ("orders;0;5\norders,1,7\norders,2,7", "line 1"),
