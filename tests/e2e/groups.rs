@@ -89,7 +89,8 @@ fn losing_a_broker_costs_only_its_partitions_and_coordinators_are_followed() {
         eventually("a new sweep", || {
             let page = samples(&service.get("/metrics"));
             let lag = |partition| page.get(&series("kafka_consumergroup_lag", "a", "orders", partition));
-            let has_sum = page.keys().any(|name| name.starts_with("kafka_consumergroup_lag_sum"));
+            let has_sum =
+                page.contains_key(r#"kafka_consumergroup_lag_sum{consumergroup="a",topic="orders"}"#);
             (lag(0), lag(lost - 1), has_sum) == (Some(&4.0), None, false)
         });
 
