@@ -11,11 +11,13 @@ fn one_read_stays_under_128_mib_with_a_fast_or_a_slow_client() {
     // Its own broker, whose disk is given back afterwards.
     let cluster = Kafka::start().unwrap();
     let kafka = Fixtures::new(&cluster.brokers());
+    let mut peaks = Vec::new();
     // Each would take several hundred MiB if it were all fetched at once.
     for (topic, partitions, records, bytes, codec) in [
         ("large-values", 6, 40_000, 10_000, "none"),
-        ("small-values", 6, 1_000_000, 100, "none"),
-        ("wide", 300, 40_000, 10_000, "none"),
+        ("tiny-values", 6, 1_000_000, 1, "lz4"),
+        ("compressible", 6, 40_000, 10_000, "zstd"),
+        ("wide", 300, 40_000, 10_000, "lz4"),
     ] {
         kafka.create_topic(topic, partitions, TopicReplication::Fixed(1), &[]);
         let record = Record::new("x".repeat(bytes));
@@ -28,8 +30,9 @@ fn one_read_stays_under_128_mib_with_a_fast_or_a_slow_client() {
         let script = r#"set -o pipefail; curl -fsS --noproxy '*' "$0" | { sleep 2; wc -l; }"#;
         let lines = xtask::process::output(Command::new("bash").args(["-c", script, &url])).unwrap();
         assert_eq!(lines.trim(), records.to_string());
-        assert!(service.usage().peak_mib < 128.0, "{topic}: {:?}", service.usage());
+        peaks.push((topic, service.usage().peak_mib));
     }
+    assert!(peaks.iter().all(|&(_, peak)| peak < 128.0), "{peaks:?}");
 }
 
 #[test]
