@@ -50,7 +50,9 @@ pub fn run(bench: &Bench) {
 
 fn round(service: &Service, large: &Source, small: &Source, group: &str) {
     let (topic, group_path) = (&small.topic, format!("/v1/groups/{group}"));
-    for _ in 0..10 {
+    // Enough to fill both lists of jobs, the posted and the one-call ones, early in the run.
+    for _ in 0..15 {
+        service.post("/v1/jobs", &json!({"topic": topic})).ok();
         assert_eq!(service.get(&small.path()).records().len(), small.records);
     }
     assert_eq!(service.read(&large.topic, "count_only=true&contains=o").summary()["scanned"], large.records);
