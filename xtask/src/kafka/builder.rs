@@ -100,7 +100,7 @@ impl Builder {
             let config = scratch.path().join(format!("{id}.properties"));
             fs::write(&config, self.server_properties(id, &voters, &listeners, &data))?;
             if !data.join("meta.properties").exists() {
-                let mut format = jars::java(jars::LIGHT_JVM, "kafka.tools.StorageTool")?;
+                let mut format = jars::broker_java(jars::LIGHT_JVM, "kafka.tools.StorageTool")?;
                 format.args(["format", "--cluster-id", CLUSTER_ID, "--config"]).arg(&config);
                 process::output(format.args(&self.format_arguments))?;
             }

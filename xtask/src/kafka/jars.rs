@@ -29,11 +29,22 @@ pub fn version() -> String {
     env::var(VERSION_VARIABLE).unwrap_or_else(|_| DEFAULT_VERSION.into())
 }
 
-/// The command that runs one of Kafka's main classes, with these options for the JVM.
+/// The command that runs a tool's main class, with these options for the JVM.
+///
+/// Tools are of the default release whatever the broker's, since their names and flags differ between releases.
 pub fn java(options: &[&str], class: &str) -> Result<Command> {
+    java_of(DEFAULT_VERSION, options, class)
+}
+
+/// The same for a class of the broker under test.
+pub(super) fn broker_java(options: &[&str], class: &str) -> Result<Command> {
+    java_of(&version(), options, class)
+}
+
+fn java_of(version: &str, options: &[&str], class: &str) -> Result<Command> {
     let mut command = Command::new("java");
     command.args(options).arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");
-    command.arg("-cp").arg(fetch()?.join("*")).arg(class);
+    command.arg("-cp").arg(fetch(version)?.join("*")).arg(class);
     Ok(command)
 }
 
@@ -42,8 +53,7 @@ pub fn tool(brokers: &str, class: &str, arguments: &[&str]) -> Result<String> {
     process::output(java(LIGHT_JVM, class)?.args(["--bootstrap-server", brokers]).args(arguments))
 }
 
-fn fetch() -> Result<PathBuf> {
-    let version = version();
+fn fetch(version: &str) -> Result<PathBuf> {
     let folder = workspace::cache(&format!("kafka-{version}"));
     let jars = folder.join("jars");
     fs::create_dir_all(&folder)?;

@@ -68,7 +68,7 @@ impl Node {
     pub(super) fn launch(&mut self) -> Result<()> {
         let log = File::options().create(true).append(true).open(self.log_path())?;
         let options: Vec<_> = self.jvm.iter().map(String::as_str).collect();
-        let mut command = jars::java(&options, "kafka.Kafka")?;
+        let mut command = jars::broker_java(&options, "kafka.Kafka")?;
         command.arg(&self.config).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         self.process = Some(Child::spawn(&mut command)?);
         Ok(())
