@@ -193,6 +193,13 @@ impl<'a> Fetched<'a> {
         self.value().filter(|_| self.key() == Some(&*carrier::TAG))
     }
 
+    /// The old formats have no headers, so a lone record with some means that carriers are not in force.
+    pub fn has_headers(&self) -> bool {
+        let mut headers = std::ptr::null_mut();
+        // SAFETY: the message is live, and owns the headers.
+        KafkaError::check(unsafe { sys::rd_kafka_message_headers(self.1, &mut headers) }).is_ok()
+    }
+
     pub fn timestamp(&self) -> Option<i64> {
         // SAFETY: the message is live, and its timestamp's type is not asked for.
         Some(unsafe { sys::rd_kafka_message_timestamp(self.1, std::ptr::null_mut()) })

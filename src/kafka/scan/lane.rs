@@ -76,6 +76,9 @@ impl Lane {
         };
         let taken = match fetched.batch() {
             Some(batch) => batch::read(batch, last_offset, &self.partition, take),
+            None if fetched.has_headers() => {
+                Err("this build would drop its headers; please report it".into())
+            }
             None => Ok(take(&Record {
                 topic: &self.partition.topic,
                 partition: self.partition.partition,
