@@ -67,6 +67,8 @@ pub struct ReadOptions {
     /// Set by `resume`: the range was planned before, so a log that has since shrunk is data loss.
     pub resumed: Option<bool>,
     /// Set by the `resume` of a follower: partitions from this number on are new, and are read from their start.
+    #[schema(format = "uint32")]
+    #[param(format = "uint32")]
     pub known_partitions: Option<u32>,
 }
 

@@ -85,10 +85,23 @@ impl Cluster {
             return Ok(PerPartition::new());
         }
         let list = |admin: Arc<Admin>, attempt| async move {
-            match admin
-                .list_commits(group, partitions, coordinator.filter(|_| attempt == 0), self.timeout)
-                .await
-            {
+            let ask = |stable| {
+                admin.list_commits(
+                    group,
+                    partitions,
+                    stable,
+                    coordinator.filter(|_| attempt == 0),
+                    self.timeout,
+                )
+            };
+            // A coordinator that has just taken over can give an older commit, or none, unless asked for stable
+            // ones. Those it refuses while a transaction's are pending, when the settled ones are what is wanted.
+            let is_pending = |error: &KafkaError| error.code == ErrorCode::UnstableOffsetCommit;
+            let listed = match whole_unless(ask(true).await, is_pending) {
+                Err(error) if is_pending(&error) => ask(false).await,
+                listed => listed,
+            };
+            match listed {
                 Err(error) if error.code == ErrorCode::GroupIdNotFound => Ok(Vec::new()),
                 listed => whole_unless(listed, KafkaError::is_passing),
             }

@@ -79,6 +79,7 @@ impl Admin {
         &self,
         group: &str,
         partitions: Option<&[TopicPartition]>,
+        stable: bool,
         coordinator: Option<i32>,
         timeout: Duration,
     ) -> KafkaResult<Entries> {
@@ -88,6 +89,10 @@ impl Admin {
             let list = list.as_ref().map_or(std::ptr::null_mut(), PartitionList::ptr);
             // SAFETY: both calls copy what they are given.
             unsafe {
+                KafkaError::check_owned(sys::rd_kafka_AdminOptions_set_require_stable_offsets(
+                    options,
+                    stable.into(),
+                ))?;
                 let mut request = sys::rd_kafka_ListConsumerGroupOffsets_new(group.as_ptr(), list);
                 sys::rd_kafka_ListConsumerGroupOffsets(client, &mut request, 1, options, queue);
                 sys::rd_kafka_ListConsumerGroupOffsets_destroy(request);
