@@ -97,7 +97,7 @@ pub fn reader(user: &Properties, timeout: Duration, pace: Pace, isolation: Isola
         ("fetch.queue.backoff.ms", "1"),
         ("fetch.error.backoff.ms", "50"),
         ("queued.min.messages", "10000"),
-        ("queued.max.messages.kbytes", "2048"),
+        ("queued.max.messages.kbytes", "6144"),
         ("fetch.max.bytes", "1048576"),
         // A broker sends a batch whole, however large, and no valid one is to be refused.
         ("receive.message.max.bytes", "2000000000"),
