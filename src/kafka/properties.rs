@@ -113,7 +113,8 @@ pub fn reader(user: &Properties, timeout: Duration, pace: Pace, isolation: Isola
         Pace::Probe => &[
             ("fetch.wait.max.ms", "1"),
             ("max.partition.fetch.bytes", "65536"),
-            ("queued.min.messages", "1"),
+            ("queued.min.messages", "16"),
+            ("fetch.max.bytes", "4194304"),
         ],
         Pace::Follow => &[("fetch.wait.max.ms", "200")],
     };
