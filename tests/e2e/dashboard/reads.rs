@@ -77,7 +77,9 @@ fn a_limited_read_says_so_and_goes_on() {
 #[test]
 fn a_cancelled_or_failed_read_goes_on_with_nothing_lost_or_repeated() {
     let (topic, proxy) = (bulk::shared_topic(), support::proxy());
-    let start = |more: &[&str]| Service::builder().brokers(&proxy.brokers()).args(more).start();
+    // Fetches are counted below, and on a busy machine the proxy can seem distant enough for wide ones.
+    let narrow = ["-X", "fetch.max.bytes=1048576"];
+    let start = |more: &[&str]| Service::builder().brokers(&proxy.brokers()).args(narrow).args(more).start();
     let mut service = start(&["--broker-timeout", "5s"]);
     // Answers that were held back for an earlier part use up some of the allowance.
     let allow_some_fetches = || {
