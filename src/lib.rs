@@ -15,3 +15,4 @@ pub mod outbound;
 pub mod registry;
 pub mod service;
 pub mod telemetry;
+mod varint;

@@ -5,10 +5,11 @@ use kafspan::config::Settings;
 use kafspan::domain::duration::parse_duration;
 use kafspan::domain::format::Format;
 use kafspan::domain::position::Position;
+use kafspan::domain::read_options::ReadOptions;
 use kafspan::domain::record::{Header, Record};
 use kafspan::domain::reset::read_csv;
 use kafspan::domain::time::TimeContext;
-use kafspan::service::pipeline::{Pipeline, RecordOptions};
+use kafspan::service::pipeline::Pipeline;
 use serde_json::value::RawValue;
 
 const NOW: i64 = 1_772_373_900_000;
@@ -159,8 +160,11 @@ fn any_bytes_in_any_format_give_one_line_of_json() {
         b"null",
     ];
     let formats = [Format::Auto, Format::Json, Format::Text, Format::Base64, Format::Int64, Format::Uuid];
-    let options =
-        |format| RecordOptions { key_format: format, value_format: format, ..RecordOptions::default() };
+    let options = |format| ReadOptions {
+        key_format: Some(format),
+        value_format: Some(format),
+        ..ReadOptions::default()
+    };
     let mut pipelines = formats.map(|format| Pipeline::new(&options(format), None).unwrap());
     fuzz(&seeds, 5_000, |bytes| {
         let headers = &[Header { name: bytes, value: Some(bytes) }];
@@ -186,7 +190,7 @@ fn no_filter_ends_a_stream() {
     let record =
         Record { topic: "orders", timestamp: Some(NOW), key: Some(b"o-1"), value, ..Record::default() };
     fuzz_text(&seeds, 1_000, |text| {
-        let options = RecordOptions { filter: Some(text.to_owned()), ..RecordOptions::default() };
+        let options = ReadOptions { filter: Some(text.to_owned()), ..ReadOptions::default() };
         if let Ok(mut pipeline) = Pipeline::new(&options, None) {
             pipeline.matches(&record).unwrap();
         }

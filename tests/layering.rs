@@ -9,10 +9,10 @@ use regex::Regex;
 const MAY_USE: &[(&str, &[&str])] = &[
     ("domain", &[]),
     ("encode", &["domain"]),
-    ("decode", &["domain", "encode"]),
+    ("decode", &["domain", "encode", "varint"]),
     ("filter", &["domain", "decode", "encode"]),
     ("registry", &["domain", "decode", "encode", "outbound"]),
-    ("kafka", &["domain", "config", "outbound"]),
+    ("kafka", &["domain", "outbound", "varint"]),
     (
         "service",
         &["domain", "kafka", "registry", "decode", "filter", "encode", "auth", "config", "telemetry"],

@@ -30,6 +30,7 @@ pub use self::sources::Sources;
 pub use self::tls::TlsSettings;
 use self::value::{Value, refuse};
 use crate::domain::error::Result;
+use crate::domain::topic::is_topic_name;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -114,8 +115,7 @@ fn address(value: &Value) -> Result<SocketAddr> {
 /// A name as Kafka allows it for a topic.
 fn plain_name(value: &Value) -> Result<String> {
     let name = value.text();
-    let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter));
-    if !is_plain || !(1..250).contains(&name.len()) {
+    if !is_topic_name(name) {
         return Err(value.refuse("must be 1 to 249 letters, digits, `.`, `_` and `-`."));
     }
     Ok(name.to_owned())

@@ -1,6 +1,7 @@
 //! What the binary formats share: reading bytes, and the limits on what they may turn into.
 
 use super::json::MAX_DEPTH;
+use crate::varint;
 
 /// Why a payload does not fit its schema, as the end of a sentence.
 pub type Fault = &'static str;
@@ -27,38 +28,18 @@ impl<'a> Input<'a> {
 
     #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, Fault> {
-        if let [byte @ ..0x80, rest @ ..] = self.0 {
-            self.0 = rest;
-            return Ok((*byte).into());
-        }
-        self.long_varint()
+        let length = self.0.len();
+        varint::unsigned(&mut self.0).ok_or(if length < 10 {
+            TRUNCATED
+        } else {
+            "a number has more than 64 bits"
+        })
     }
 
-    #[inline]
-    fn long_varint(&mut self) -> Result<u64, Fault> {
-        let mut number = 0;
-        for shift in (0..u64::BITS).step_by(7) {
-            let [byte] = self.array()?;
-            if shift == 63 && byte > 1 {
-                break;
-            }
-            number |= u64::from(byte & 0x7F) << shift;
-            if byte < 0x80 {
-                return Ok(number);
-            }
-        }
-        Err("a number has more than 64 bits")
-    }
-
-    /// A varint with its sign in the lowest bit.
     #[inline]
     pub fn signed(&mut self) -> Result<i64, Fault> {
-        self.varint().map(zigzag)
+        self.varint().map(varint::zigzag)
     }
-}
-
-pub fn zigzag(bits: u64) -> i64 {
-    (bits >> 1).cast_signed() ^ -(bits & 1).cast_signed()
 }
 
 /// How deep and how long the JSON of one payload may get. A few bytes can claim billions of empty items, and

@@ -75,6 +75,11 @@ pub struct Error {
 }
 
 impl Error {
+    /// Whether Kafka gave no answer, as opposed to a refusal.
+    pub fn is_outage(&self) -> bool {
+        matches!(self.code, Code::KafkaUnavailable | Code::KafkaTimeout)
+    }
+
     /// Adds a field for programs beside `code` and `detail`.
     pub fn with(mut self, name: &str, fact: impl Serialize) -> Self {
         self.facts.insert(name.to_owned(), serde_json::json!(fact));

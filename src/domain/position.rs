@@ -33,6 +33,11 @@ impl Position {
         if let Self::Time(time) = self { Some(rfc3339(*time)) } else { None }
     }
 
+    /// The group whose commits this is.
+    pub fn group(&self) -> Option<&str> {
+        if let Self::Group(group) = self { Some(group) } else { None }
+    }
+
     pub fn parse(text: &str, times: &TimeContext) -> Result<Self> {
         let word = text.trim();
         if word.eq_ignore_ascii_case("earliest") {

@@ -55,9 +55,7 @@ async fn authenticate(
                 tracing::Span::current().record("caller", caller.name());
                 request.extensions_mut().insert(caller);
             }
-            Err(error) => {
-                return ([(header::WWW_AUTHENTICATE, "Bearer realm=\"kafspan\"")], error).into_response();
-            }
+            Err(error) => return error.into_response(),
         }
     }
     next.run(request).await

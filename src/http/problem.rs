@@ -60,7 +60,7 @@ impl IntoResponse for Error {
                 .into_response();
         let advice = match code {
             Code::TooManyReads | Code::ShuttingDown => Some((header::RETRY_AFTER, "1")),
-            Code::Unauthenticated => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            Code::Unauthenticated => Some((header::WWW_AUTHENTICATE, "Bearer realm=\"kafspan\"")),
             _ => None,
         };
         response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));

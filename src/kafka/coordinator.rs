@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use super::Cluster;
 use super::failure::About;
-use super::ffi::{Admin, ErrorCode, KafkaError, KafkaResult};
+use super::ffi::{Admin, Entries, ErrorCode, KafkaError, KafkaResult};
 use super::properties;
 use super::retry::Schedule;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::group::{Group, GroupListing, GroupState};
 use crate::domain::partition::{Commit, PerPartition, TopicPartition};
+use crate::domain::topic::Topic;
 
 /// A thousand look-ups that fail together make one new client, not a thousand.
 const SHORTEST_LIFE: Duration = Duration::from_millis(250);
@@ -30,8 +31,6 @@ struct GroupClient {
     borrowed_name: String,
     made: Instant,
 }
-
-type Entries = Vec<(TopicPartition, KafkaResult<Commit>)>;
 
 impl Cluster {
     /// The consumer groups by name, and an error if some broker did not tell its share of them.
@@ -74,7 +73,12 @@ impl Cluster {
         self.commits_at(None, group, partitions).await
     }
 
-    /// The same, asked first of a broker that is likely to be the group's coordinator.
+    pub async fn commits_on(&self, group: &str, topics: &[Arc<Topic>]) -> Result<PerPartition<Commit>> {
+        let partitions: Vec<_> = topics.iter().flat_map(|topic| topic.all_partitions()).collect();
+        self.commits(group, Some(&partitions)).await
+    }
+
+    /// `commits`, asked first of a broker that is likely to be the group's coordinator.
     pub async fn commits_at(
         &self,
         coordinator: Option<i32>,

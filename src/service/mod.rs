@@ -16,7 +16,6 @@ pub mod topics;
 pub mod write_commits;
 
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use jobs::Jobs;
 use lag::Monitor;
@@ -142,7 +141,7 @@ impl Drop for StreamSlot {
 }
 
 pub fn now_ms() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+    jiff::Timestamp::now().as_millisecond()
 }
 
 /// Random, so that no two replicas make the same.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use crate::decode::{Decoder, Schemas};
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::format::{Format, Partitioner};
+use crate::domain::format::Format;
+use crate::domain::read_options::ReadOptions;
 use crate::domain::record::Record;
 use crate::encode::{Content, Field, LineWriter, Side};
 use crate::filter::{Contains, Filter, KeySearch};
@@ -12,17 +13,6 @@ use crate::registry::Registry;
 
 /// What a thread needs for the deepest filter. Unoptimised, the CEL interpreter takes tens of KiB for each level.
 pub const STACK_BYTES: usize = if cfg!(debug_assertions) { 32 << 20 } else { 2 << 20 };
-
-/// Which records a stream carries, and how it shows them.
-#[derive(Clone, Debug, Default)]
-pub struct RecordOptions {
-    pub key_format: Format,
-    pub value_format: Format,
-    pub key: Option<String>,
-    pub contains: Option<String>,
-    pub filter: Option<String>,
-    pub partitioner: Option<Partitioner>,
-}
 
 pub struct Pipeline {
     keys: Decoder,
@@ -35,13 +25,15 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// Refuses whatever is wrong with the options, without any I/O.
-    pub fn new(options: &RecordOptions, registry: Option<Arc<Registry>>) -> Result<Self> {
+    pub fn new(options: &ReadOptions, registry: Option<Arc<Registry>>) -> Result<Self> {
         let schemas = registry.map(|registry| registry as Arc<dyn Schemas>);
+        let [key_format, value_format] =
+            [options.key_format, options.value_format].map(Option::unwrap_or_default);
         Ok(Self {
-            keys: Decoder::new(Side::Key, options.key_format, schemas.clone())?,
-            values: Decoder::new(Side::Value, options.value_format, schemas)?,
-            shows_key: options.key_format != Format::None,
-            shows_value: options.value_format != Format::None,
+            keys: Decoder::new(Side::Key, key_format, schemas.clone())?,
+            values: Decoder::new(Side::Value, value_format, schemas)?,
+            shows_key: key_format != Format::None,
+            shows_value: value_format != Format::None,
             search: Search::new(options)?,
             lines: LineWriter::default(),
         })
@@ -94,12 +86,12 @@ struct Search {
 }
 
 impl Search {
-    fn new(options: &RecordOptions) -> Result<Self> {
+    fn new(options: &ReadOptions) -> Result<Self> {
         if options.partitioner.is_some() && options.key.is_none() {
             return Err(Code::InvalidRequest
                 .because("`partitioner` finds the partition of one key. Give `key` too, or leave it out."));
         }
-        let key = |key| KeySearch::new(key, options.key_format, options.partitioner);
+        let key = |key| KeySearch::new(key, options.key_format.unwrap_or_default(), options.partitioner);
         Ok(Self {
             key: options.key.as_deref().map(key).transpose()?,
             contains: options.contains.as_deref().map(Contains::new),

@@ -19,7 +19,9 @@ pub struct Resolved {
 
 pub struct ResolvedPosition {
     pub places: PerPartition<Place>,
-    /// For a `group:` position, its commits on all partitions of the topics, asked for or not.
+    /// The group, if the position is one's commits.
+    pub group: Option<String>,
+    /// That group's commits on all partitions of the topics, asked for or not.
     pub commits: PerPartition<Commit>,
 }
 
@@ -53,7 +55,11 @@ pub async fn resolve(
                 };
                 (at.clone(), Place::of(position, at.partition, facts, isolation))
             };
-            ResolvedPosition { places: logs.iter().map(place).collect(), commits }
+            ResolvedPosition {
+                places: logs.iter().map(place).collect(),
+                group: position.group().map(str::to_owned),
+                commits,
+            }
         };
     let positions = positions.iter().zip(commits).zip(found.await?).map(place_all).collect();
     Ok(Resolved { logs, positions })
@@ -69,9 +75,8 @@ async fn commits_of(
     topics: &[Arc<Topic>],
     position: &Position,
 ) -> Result<PerPartition<Commit>> {
-    let Position::Group(group) = position else { return Ok(PerPartition::new()) };
-    let partitions: Vec<_> = topics.iter().flat_map(|topic| topic.all_partitions()).collect();
-    cluster.commits(group, Some(&partitions)).await
+    let Some(group) = position.group() else { return Ok(PerPartition::new()) };
+    cluster.commits_on(group, topics).await
 }
 
 /// The first entry stamped at or after `time`, in the partitions that have one.

@@ -2,18 +2,16 @@
 
 use std::sync::Arc;
 
-use futures_util::{StreamExt, stream};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Service;
-use super::names::with_near_topics;
+use super::names::find_topic;
 use crate::auth::{Caller, Right};
 use crate::domain::error::{Code, Error, Result};
+use crate::domain::group::GroupListing;
 use crate::domain::topic::TopicSummary;
 use crate::kafka::Cluster;
-
-const GROUPS_AT_ONCE: usize = 256;
 
 #[derive(Serialize, ToSchema)]
 #[schema(examples(json!({
@@ -53,10 +51,7 @@ impl Service {
             caller.require_topic(Right::Read, name)?;
         }
         let cluster = self.cluster(cluster)?;
-        let topic = match cluster.topic(name).await {
-            Ok(topic) => topic,
-            Err(error) => return Err(with_near_topics(error, cluster, caller, name).await),
-        };
+        let topic = find_topic(cluster, caller, name).await?;
         let partitions = topic.all_partitions();
         let (logs, (groups, groups_missing)) =
             tokio::try_join!(cluster.logs(&partitions), groups_on(cluster, caller, name))?;
@@ -75,17 +70,12 @@ impl Service {
 
 /// The groups, and whether some could not be asked.
 async fn groups_on(cluster: &Cluster, caller: &Caller, topic: &str) -> Result<(Vec<String>, bool)> {
-    let (listed, failure) = cluster.list_groups().await?;
-    let names: Vec<_> =
-        listed.into_iter().map(|group| group.name).filter(|name| caller.sees_group(name)).collect();
-    let ask = |name: String| async move { (cluster.commits(&name, None).await, name) };
-    let mut answers = stream::iter(names).map(ask).buffered(GROUPS_AT_ONCE);
-    let (mut groups, mut missing) = (Vec::new(), failure.is_some());
-    while let Some((commits, name)) = answers.next().await {
-        match commits {
-            Ok(commits) => groups.extend(commits.keys().any(|at| *at.topic == *topic).then_some(name)),
-            Err(error) => missing |= error.code != Code::KafkaDenied,
-        }
-    }
-    Ok((groups, missing))
+    let ask = |coordinator, group: GroupListing| async move {
+        let commits = cluster.commits_at(coordinator, &group.name, None).await;
+        commits.map(|commits| commits.keys().any(|at| *at.topic == *topic).then_some(group.name))
+    };
+    let (answers, gap) = cluster.ask_each_group(|name| caller.sees_group(name), ask).await?;
+    let is_missing = |answer: &Result<_>| answer.as_ref().is_err_and(|error| error.code != Code::KafkaDenied);
+    let partial = gap.is_some() || answers.iter().any(is_missing);
+    Ok((answers.into_iter().flatten().flatten().collect(), partial))
 }

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::scan::{Data, Scratch, number_of};
 use super::{Field, Form, Kind, Message, Protobuf, Shape};
-use crate::decode::wire::{Fault, Input, NOT_UTF8, Room, zigzag};
+use crate::decode::wire::{Fault, Input, NOT_UTF8, Room};
 use crate::encode::text;
+use crate::varint::zigzag;
 
 pub struct Writer<'a> {
     pub schema: &'a Protobuf,

@@ -11,6 +11,8 @@ use crate::domain::partition::TopicPartition;
 
 /// Pairs of group and partition, at about 200 bytes each.
 const MOST_TRACKS: NonZeroUsize = NonZeroUsize::new(250_000).unwrap();
+/// Six of a plain consumer's commit intervals.
+const STALLED_AFTER: Duration = Duration::from_secs(30);
 /// Rates are taken over at least this long,
 const SHORTEST_SPAN: Duration = Duration::from_secs(10);
 /// over one to two of these for a group that is watched,
@@ -63,6 +65,7 @@ impl History {
             }
             let stood_still = track.waiting_since.filter(|_| !row.drained).map(|since| track.last.at - since);
             row.stalled_for_ms = Some(stood_still.map_or(0, |time| time.as_millis() as i64));
+            row.stalled = stood_still >= Some(STALLED_AFTER);
             row.trend = track.trend();
         }
     }

@@ -48,6 +48,8 @@ pub struct PartitionLag {
     pub time_lag_ms: Option<i64>,
     /// For how long the commit has been seen to stand still while records waited.
     pub stalled_for_ms: Option<i64>,
+    /// That has lasted long enough to make the group `stalled`.
+    pub stalled: bool,
     pub owner: Option<Arc<Owner>>,
     /// Why the partition could not be asked.
     pub error: Option<Box<Error>>,
@@ -106,6 +108,7 @@ impl PartitionLag {
             ahead: false,
             time_lag_ms: None,
             stalled_for_ms: None,
+            stalled: false,
             owner: None,
             error: None,
             first_unread: None,

@@ -1,7 +1,6 @@
 //! A group's rows, added up.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -9,8 +8,6 @@ use utoipa::ToSchema;
 use super::PartitionLag;
 use crate::domain::group::GroupState;
 
-/// Six of a plain consumer's commit intervals.
-const STALLED_AFTER: Duration = Duration::from_secs(30);
 /// Commits come in steps, so two rates that differ by less than this share of the larger count as equal.
 const STEADY_WITHIN: f64 = 0.1;
 
@@ -53,7 +50,7 @@ pub struct GroupSummary {
     "time_lag_ms": 61000, "stalled_for_ms": 0, "catch_up_ms": 4000, "partial": false,
     "partitions": [{
         "topic": "orders", "partition": 0, "start": 0, "committed": 10, "end": 20, "lag": 10, "expired": 0,
-        "drained": false, "ahead": false, "time_lag_ms": 61000, "stalled_for_ms": 0,
+        "drained": false, "ahead": false, "time_lag_ms": 61000, "stalled_for_ms": 0, "stalled": false,
         "owner": {"client_id": "billing-1", "host": "/10.0.0.7"}, "error": null
     }]
 })))]
@@ -74,10 +71,12 @@ impl GroupSummary {
         let drained = !rows.is_empty() && rows.iter().all(|row| row.drained);
         let lag = rows.iter().filter_map(|row| row.lag).reduce(i64::saturating_add).or(drained.then_some(0));
         let stalled_for_ms = rows.iter().filter_map(|row| row.stalled_for_ms).max();
-        let (status, catch_up_ms) = match stalled_for_ms {
-            _ if drained => (Status::Drained, None),
-            Some(millis) if millis as u128 >= STALLED_AFTER.as_millis() => (Status::Stalled, None),
-            _ => heading(&rows).unwrap_or((Status::Unknown, None)),
+        let (status, catch_up_ms) = if drained {
+            (Status::Drained, None)
+        } else if rows.iter().any(|row| row.stalled) {
+            (Status::Stalled, None)
+        } else {
+            heading(&rows).unwrap_or((Status::Unknown, None))
         };
         Self {
             group,

@@ -89,6 +89,6 @@ impl<'a> State<'a> {
 
     /// A write that timed out, or whose connection broke, may have landed all the same.
     fn was_refused(&self) -> bool {
-        self.error.is_some_and(|error| !matches!(error.code, Code::KafkaTimeout | Code::KafkaUnavailable))
+        self.error.is_some_and(|error| !error.is_outage())
     }
 }

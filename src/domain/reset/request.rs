@@ -189,7 +189,7 @@ impl Order {
     /// The group whose commits are to be copied.
     pub fn source(&self) -> Option<&str> {
         match &self.target {
-            Target::Position(Position::Group(source)) => Some(source),
+            Target::Position(position) => position.group(),
             _ => None,
         }
     }

@@ -4,7 +4,6 @@ mod codec;
 mod lz4_frame;
 #[cfg(test)]
 mod tests;
-mod varint;
 
 use std::io::Read;
 use std::ops::ControlFlow;
@@ -12,6 +11,7 @@ use std::ops::ControlFlow;
 pub use self::codec::GZIP;
 use crate::domain::partition::TopicPartition;
 use crate::domain::record::{Header, Record};
+use crate::varint;
 
 /// Attributes 2, last offset delta 4, base and highest timestamp 8 each, producer 14, record count 4.
 pub const HEAD_BYTES: usize = 40;
@@ -51,12 +51,12 @@ pub fn expand(head: &Head, records: &[u8], most: usize, plain: &mut Vec<u8>) -> 
 pub fn carrier_start(head: &Head, key: &[u8], value_bytes: usize) -> Vec<u8> {
     // Attributes and timestamp delta.
     let mut fields = vec![0, 0];
-    varint::write(i32::from_be_bytes(field(head, 2)).into(), &mut fields);
-    varint::write(key.len() as i64, &mut fields);
+    varint::write_signed(i32::from_be_bytes(field(head, 2)).into(), &mut fields);
+    varint::write_signed(key.len() as i64, &mut fields);
     fields.extend_from_slice(key);
-    varint::write(value_bytes as i64, &mut fields);
+    varint::write_signed(value_bytes as i64, &mut fields);
     let mut start = Vec::with_capacity(fields.len() + 5);
-    varint::write((fields.len() + value_bytes) as i64, &mut start);
+    varint::write_signed((fields.len() + value_bytes) as i64, &mut start);
     start.append(&mut fields);
     start
 }
@@ -138,12 +138,15 @@ impl RecordReader<'_> {
     ) -> Option<Record<'r>> {
         let fields = &mut fields;
         fields.split_off_first()?;
-        let own_time = self.base_timestamp.wrapping_add(varint::read(fields)?);
-        let offset =
-            self.offsets.start().checked_add(varint::read(fields)?).filter(|it| self.offsets.contains(it))?;
+        let own_time = self.base_timestamp.wrapping_add(varint::signed(fields)?);
+        let offset = self
+            .offsets
+            .start()
+            .checked_add(varint::signed(fields)?)
+            .filter(|it| self.offsets.contains(it))?;
         let (key, value) = (sized(fields)?, sized(fields)?);
         headers.clear();
-        for _ in 0..varint::read(fields)? {
+        for _ in 0..varint::signed(fields)? {
             headers.push(Header { name: sized(fields)?.unwrap_or_default(), value: sized(fields)? });
         }
         let timestamp = Some(self.append_time.unwrap_or(own_time)).filter(|&stamp| stamp >= 0);
@@ -162,7 +165,7 @@ impl RecordReader<'_> {
 /// Bytes after their length; a negative length is null.
 #[inline(always)]
 fn sized<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
-    match usize::try_from(varint::read(bytes)?) {
+    match usize::try_from(varint::signed(bytes)?) {
         Ok(length) => bytes.split_off(..length).map(Some),
         Err(_) => Some(None),
     }

@@ -12,7 +12,7 @@ const BASE_OFFSET: i64 = 1000;
 const BASE_TIME: i64 = 1_772_373_900_000;
 
 fn put(bytes: Option<&[u8]>, out: &mut Vec<u8>) {
-    varint::write(bytes.map_or(-1, |bytes| bytes.len() as i64), out);
+    varint::write_signed(bytes.map_or(-1, |bytes| bytes.len() as i64), out);
     out.extend_from_slice(bytes.unwrap_or_default());
 }
 
@@ -52,11 +52,11 @@ fn batch(records: &[Owned], codec: u8, in_blocks: bool) -> (Vec<u8>, i64) {
     let mut plain = Vec::new();
     for (offset, timestamp, key, value, headers) in records {
         let mut fields = vec![0];
-        varint::write(timestamp.unwrap_or(-1) - BASE_TIME, &mut fields);
-        varint::write(offset - BASE_OFFSET, &mut fields);
+        varint::write_signed(timestamp.unwrap_or(-1) - BASE_TIME, &mut fields);
+        varint::write_signed(offset - BASE_OFFSET, &mut fields);
         put(key.as_deref(), &mut fields);
         put(value.as_deref(), &mut fields);
-        varint::write(headers.len() as i64, &mut fields);
+        varint::write_signed(headers.len() as i64, &mut fields);
         for (name, value) in headers {
             put(Some(name), &mut fields);
             put(value.as_deref(), &mut fields);

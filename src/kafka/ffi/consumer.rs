@@ -109,21 +109,8 @@ impl TopicHandle {
 
     /// Blocks while the client asks for the topic's metadata. Left alone, it would wait up to a second to ask.
     pub fn refresh(&self, timeout: Duration) -> KafkaResult<()> {
-        let mut metadata = std::ptr::null();
-        // SAFETY: on success the metadata is ours to read and destroy.
-        unsafe {
-            KafkaError::check(sys::rd_kafka_metadata(
-                self.client.ptr(),
-                0,
-                self.topic,
-                &mut metadata,
-                millis(timeout),
-            ))?;
-            let topics = slice((*metadata).topics, (*metadata).topic_cnt as usize).unwrap_or_default();
-            let result = topics.iter().try_for_each(|topic| KafkaError::check(topic.err));
-            sys::rd_kafka_metadata_destroy(metadata);
-            result
-        }
+        let check = |topic: &sys::rd_kafka_metadata_topic| KafkaError::check(topic.err);
+        self.client.metadata(Some(self), timeout, check)?.into_iter().collect()
     }
 
     /// `None` until the client has the topic's metadata, and on a cluster without topic ids.

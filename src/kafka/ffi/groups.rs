@@ -8,12 +8,10 @@ use std::time::Duration;
 use sys::rd_kafka_admin_op_t as Operation;
 use sys::rd_kafka_consumer_group_state_t as State;
 
-use super::list::{self, PartitionList};
+use super::list::{self, Entries, PartitionList};
 use super::{Admin, ErrorCode, KafkaError, KafkaResult, array, c_string, sys, text};
 use crate::domain::group::{Group, GroupListing, GroupMember, GroupState};
 use crate::domain::partition::{Commit, PerPartition, TopicPartition};
-
-type Entries = Vec<(TopicPartition, KafkaResult<Commit>)>;
 
 impl Admin {
     /// The consumer groups, and the failures of the brokers that did not tell theirs.

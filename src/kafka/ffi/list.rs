@@ -6,6 +6,9 @@ use std::sync::Arc;
 use super::{KafkaError, KafkaResult, c_string, slice, sys, text};
 use crate::domain::partition::{Commit, PerPartition, TopicPartition};
 
+/// What Kafka says about each partition of a request on commits.
+pub type Entries = Vec<(TopicPartition, KafkaResult<Commit>)>;
+
 pub(super) struct PartitionList(*mut sys::rd_kafka_topic_partition_list_t);
 
 impl PartitionList {
@@ -93,9 +96,7 @@ impl EntryReader {
 
 /// # Safety
 /// `list` is null or live.
-pub(super) unsafe fn entries(
-    list: *const sys::rd_kafka_topic_partition_list_t,
-) -> Vec<(TopicPartition, KafkaResult<Commit>)> {
+pub(super) unsafe fn entries(list: *const sys::rd_kafka_topic_partition_list_t) -> Entries {
     let mut reader = EntryReader::default();
     // SAFETY: the caller's promise.
     unsafe {

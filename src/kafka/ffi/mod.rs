@@ -27,6 +27,7 @@ pub use admin::Admin;
 pub use client::{Properties, check_property};
 pub use consumer::{Consumer, Fetched, TopicHandle};
 pub use error::{ErrorCode, KafkaError, KafkaResult};
+pub use list::Entries;
 pub use member::{Member, MemberEvent};
 pub use names::property_names;
 use rdkafka::bindings as sys;

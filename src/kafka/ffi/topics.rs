@@ -7,6 +7,8 @@ use std::time::Duration;
 use base64::Engine;
 use sys::rd_kafka_admin_op_t as Operation;
 
+use super::client::Client;
+use super::consumer::TopicHandle;
 use super::list::{EntryReader, PartitionList};
 use super::{Admin, KafkaError, KafkaResult, array, c_string, millis, slice, sys, text};
 use crate::domain::partition::{Isolation, TopicPartition};
@@ -15,6 +17,33 @@ use crate::domain::topic::{Broker, PartitionInfo, Stamped, Topic, TopicSummary};
 /// A topic id as Kafka's tools print it.
 pub(super) fn topic_id(high: i64, low: i64) -> String {
     base64::engine::general_purpose::URL_SAFE_NO_PAD.encode([high.to_be_bytes(), low.to_be_bytes()].concat())
+}
+
+impl Client {
+    /// Blocks while the client asks about one topic, or else all, and gives each in the answer to `read`.
+    pub(super) fn metadata<T>(
+        &self,
+        only: Option<&TopicHandle>,
+        timeout: Duration,
+        read: impl Fn(&sys::rd_kafka_metadata_topic) -> T,
+    ) -> KafkaResult<Vec<T>> {
+        let (all, topic) = only.map_or((1, std::ptr::null_mut()), |topic| (0, topic.ptr()));
+        let mut metadata = std::ptr::null();
+        // SAFETY: on success the metadata is ours to read and destroy.
+        unsafe {
+            KafkaError::check(sys::rd_kafka_metadata(
+                self.ptr(),
+                all,
+                topic,
+                &mut metadata,
+                millis(timeout),
+            ))?;
+            let topics = slice((*metadata).topics, (*metadata).topic_cnt as usize).unwrap_or_default();
+            let topics = topics.iter().map(read).collect();
+            sys::rd_kafka_metadata_destroy(metadata);
+            Ok(topics)
+        }
+    }
 }
 
 impl Admin {
@@ -65,28 +94,11 @@ impl Admin {
 
     /// Blocks: the library has no other way to list every topic.
     pub fn list_topics(&self, timeout: Duration) -> KafkaResult<Vec<TopicSummary>> {
-        let mut metadata = std::ptr::null();
-        // SAFETY: on success the metadata is ours to read and destroy.
-        unsafe {
-            let client = self.client().ptr();
-            KafkaError::check(sys::rd_kafka_metadata(
-                client,
-                1,
-                std::ptr::null_mut(),
-                &mut metadata,
-                millis(timeout),
-            ))?;
-            let topics = slice((*metadata).topics, (*metadata).topic_cnt as usize).unwrap_or_default();
-            let summaries = topics
-                .iter()
-                .map(|topic| TopicSummary {
-                    topic: text(topic.topic).into(),
-                    partitions: topic.partition_cnt,
-                })
-                .collect();
-            sys::rd_kafka_metadata_destroy(metadata);
-            Ok(summaries)
-        }
+        self.client().metadata(None, timeout, |topic| TopicSummary {
+            // SAFETY: the name is a C string that lives as long as `topic`.
+            topic: unsafe { text(topic.topic) }.into(),
+            partitions: topic.partition_cnt,
+        })
     }
 
     /// `query` is a time or one of the protocol's negative sentinels. The offset is -1 where there is none.

@@ -1,5 +1,6 @@
 //! Consuming as a member of a group, at least once: only an acknowledged checkpoint commits.
 
+mod admission;
 mod checkpoints;
 mod deliver;
 mod keeper;
@@ -8,7 +9,6 @@ mod starts;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use checkpoints::Checkpoints;
 use deliver::Delivery;
@@ -18,19 +18,17 @@ pub use options::ConsumeOptions;
 use starts::Starts;
 
 use super::jobs::{JobKind, StoredJob, new_job};
-use super::names::{find_topic, with_near_groups};
+use super::names::find_topic;
 use super::pipeline::Pipeline;
 use super::stream::{Interrupts, LineStream, Output, Pump, Watch};
 use super::{Service, now_ms};
 use crate::auth::{Caller, Right};
 use crate::domain::error::{Code, Result};
-use crate::domain::group::Protocol;
+
 use crate::domain::job::Job;
 use crate::domain::position::Position;
 use crate::domain::time::TimeContext;
-use crate::kafka::{Cluster, Membership, Pace, Scan};
-
-const REBALANCE_POLL: Duration = Duration::from_millis(100);
+use crate::kafka::{Membership, Pace, Scan};
 
 impl Service {
     pub async fn consume(
@@ -41,25 +39,16 @@ impl Service {
     ) -> Result<LineStream> {
         let from = authorize(caller, group, &options)?;
         let cluster = self.cluster_to_write(options.cluster.as_deref())?.clone();
-        let (limits, rules) = (options.limits()?, options.rules());
-        let pipeline = Pipeline::new(&options.record_options(), self.registry(&cluster))?;
+        let (limits, reading) = (options.limits()?, options.of_read());
+        let rules = reading.rules();
+        let pipeline = Pipeline::new(&reading, self.registry(&cluster))?;
         let slot = self.stream_slot(true)?;
 
         let names: BTreeSet<Arc<str>> = options.topics.iter().map(|name| name.as_str().into()).collect();
         let names: Vec<_> = names.into_iter().collect();
-        let topics =
-            try_join_all(names.iter().map(|name| find_topic(&cluster, caller, Right::Consume, name))).await?;
-        let protocol = admission(&cluster, group, &options).await?;
-        let starts = Starts::plan(&cluster, group, topics.clone(), from.as_ref(), rules).await?;
-        if let (Some(Position::Group(other)), None, false) =
-            (&from, options.if_uncommitted, starts.from_has_commits)
-        {
-            let detail = format!(
-                "Group `{other}` has no commit on these topics. If that is expected, set if_uncommitted."
-            );
-            return Err(with_near_groups(Code::GroupNotFound.because(detail), &cluster, caller, other).await);
-        }
-
+        let topics = try_join_all(names.iter().map(|name| find_topic(&cluster, caller, name))).await?;
+        let protocol = admission::protocol(&cluster, group, &options).await?;
+        let starts = Starts::plan(&cluster, caller, group, topics.clone(), from.as_ref(), &reading).await?;
         let job = Job {
             topic: names.join(",").into(),
             topic_id: topics.iter().map(|topic| &*topic.id).collect::<Vec<_>>().join(",").into(),
@@ -99,12 +88,15 @@ impl Service {
                 output,
                 pipeline,
                 false,
-                options.events.unwrap_or(false),
+                reading.has_events(),
                 &running.stored.job,
                 &service.counters,
             );
-            let announced = running.announce().await;
-            if let Err(error) = announced {
+            let admitted = async {
+                admission::confirm(&cluster, &group, protocol, &pump.output.interrupts).await?;
+                running.announce().await
+            };
+            if let Err(error) = admitted.await {
                 keeper.ask_to_leave();
                 return Err(error);
             }
@@ -152,25 +144,4 @@ fn authorize(caller: &Caller, group: &str, options: &ConsumeOptions) -> Result<O
         _ => {}
     }
     Ok(from)
-}
-
-/// The protocol to join with, if the group may be joined.
-async fn admission(cluster: &Cluster, group: &str, options: &ConsumeOptions) -> Result<Protocol> {
-    let (ours, deadline) = (cluster.client_id(), Instant::now() + cluster.timeout());
-    while let Some(described) = cluster.describe_group(group).await? {
-        let stranger = described.members.iter().find(|member| member.client_id != ours);
-        if let Some(stranger) = stranger.filter(|_| options.share != Some(true)) {
-            return Err(Code::GroupActive.because(format!(
-                "Group `{group}` has members that are not kafspan's, such as `{}`, and joining would take \
-                 partitions from them. Use a group of your own, or set share=true.",
-                stranger.client_id
-            )));
-        }
-        match options.protocol.or(described.protocol()) {
-            Some(protocol) => return Ok(protocol),
-            None if Instant::now() > deadline => break,
-            None => tokio::time::sleep(REBALANCE_POLL).await,
-        }
-    }
-    Ok(options.protocol.unwrap_or(Protocol::Eager))
 }

@@ -11,8 +11,8 @@ use crate::domain::format::Format;
 use crate::domain::group::Protocol;
 use crate::domain::partition::Isolation;
 use crate::domain::position::PositionText;
-use crate::domain::range::{IfUncommitted, OnDataLoss, Rules};
-use crate::service::pipeline::RecordOptions;
+use crate::domain::range::{IfUncommitted, OnDataLoss};
+use crate::domain::read_options::ReadOptions;
 
 /// Bounds the member's books, which have a row for each checkpoint that waits.
 const MOST_UNACKED: u64 = 1_000_000;
@@ -82,23 +82,19 @@ impl ConsumeOptions {
         Ok(Limits { max_batch, max_unacked, ack_timeout })
     }
 
-    pub(super) fn rules(&self) -> Rules {
-        Rules {
-            isolation: self.isolation.unwrap_or_default(),
-            if_uncommitted: self.if_uncommitted.unwrap_or_default(),
-            on_data_loss: self.on_data_loss.unwrap_or_default(),
-            ..Rules::default()
-        }
-    }
-
-    pub(super) fn record_options(&self) -> RecordOptions {
-        RecordOptions {
-            key_format: self.key_format.unwrap_or_default(),
-            value_format: self.value_format.unwrap_or_default(),
+    /// The options that a member has in common with a read.
+    pub(super) fn of_read(&self) -> ReadOptions {
+        ReadOptions {
+            isolation: self.isolation,
+            if_uncommitted: self.if_uncommitted,
+            on_data_loss: self.on_data_loss,
+            key_format: self.key_format,
+            value_format: self.value_format,
             key: self.key.clone(),
             contains: self.contains.clone(),
             filter: self.filter.clone(),
-            partitioner: None,
+            events: self.events,
+            ..ReadOptions::default()
         }
     }
 }

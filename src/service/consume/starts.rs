@@ -4,18 +4,21 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 
+use crate::auth::Caller;
 use crate::domain::error::Result;
 use crate::domain::partition::{PerPartition, TopicPartition};
 use crate::domain::place::Place;
 use crate::domain::position::Position;
 use crate::domain::range::{IfUncommitted, Lost, Range, Ranges, Rules};
+use crate::domain::read_options::ReadOptions;
 use crate::domain::topic::Topic;
 use crate::kafka::Cluster;
+use crate::service::names::require_some_commit;
 use crate::service::resolve::{Resolved, resolve};
 
 pub struct Starts {
     cluster: Arc<Cluster>,
-    pub topics: Vec<Arc<Topic>>,
+    topics: Vec<Arc<Topic>>,
     committed: Position,
     rules: Rules,
     /// Places that are not the group's commit: an explicit `from`, or the end for want of a commit. Each holds for
@@ -23,8 +26,6 @@ pub struct Starts {
     pinned: PerPartition<Pin>,
     /// An explicit `from` that no assignment has used yet.
     overriding: bool,
-    /// Whether the group that `from` names, if any, has a commit on the topics.
-    pub from_has_commits: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -45,16 +46,27 @@ impl Starts {
     /// Freezes `from` and the fallback now, and fails as an assignment of every partition would.
     pub async fn plan(
         cluster: &Arc<Cluster>,
+        caller: &Caller,
         group: &str,
         topics: Vec<Arc<Topic>>,
         from: Option<&Position>,
-        rules: Rules,
+        options: &ReadOptions,
     ) -> Result<Self> {
-        let committed = Position::Group(group.to_owned());
+        let (committed, rules) = (Position::Group(group.to_owned()), options.rules());
         let partitions: Vec<_> = topics.iter().flat_map(|topic| topic.all_partitions()).collect();
         let positions: Vec<_> = [&committed].into_iter().chain(from).collect();
         let resolved = resolve(cluster, &topics, &partitions, &positions, rules.isolation).await?;
         let (stored, explicit) = (&resolved.positions[0], resolved.positions.get(1));
+        if let Some(explicit) = explicit {
+            require_some_commit(
+                cluster,
+                caller,
+                explicit,
+                ("if_uncommitted", options.if_uncommitted),
+                &topics,
+            )
+            .await?;
+        }
         let pin = |at: &TopicPartition| {
             let explicit =
                 explicit.map(|explicit| explicit.places[at]).filter(|place| *place != Place::Omitted);
@@ -70,7 +82,7 @@ impl Starts {
             cluster: cluster.clone(),
             pinned: partitions.iter().filter_map(pin).collect(),
             overriding: from.is_some(),
-            from_has_commits: explicit.is_some_and(|explicit| !explicit.commits.is_empty()),
+
             topics,
             committed,
             rules,

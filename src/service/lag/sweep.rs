@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::{StreamExt, stream};
 use regex::Regex;
 use tokio::sync::Mutex;
 
@@ -16,7 +15,6 @@ use crate::service::now_ms;
 
 /// Scrapes share a sweep while it runs, and until this long after it began.
 const SCRAPE_SHARING: Duration = Duration::from_secs(10);
-const GROUPS_AT_ONCE: usize = 256;
 
 /// The last sweep of one kind. Whoever holds the lock may take the next.
 #[derive(Default)]
@@ -82,13 +80,9 @@ impl Monitor {
         most_probes: usize,
     ) -> Result<Sweep> {
         let taken_ms = now_ms();
-        let (listed, directory) = tokio::join!(self.cluster.list_groups(), self.cluster.directory());
-        let (mut listed, gap) = listed?;
-        listed.retain(|group| wants_group(&group.name));
-        let asked = stream::iter(listed)
-            .map(|group| self.ask_about(directory.coordinator(&group.name), group, &wants_topic));
-        let (standings, mut groups): (Vec<_>, Vec<_>) = asked.buffered(GROUPS_AT_ONCE).unzip().await;
-
+        let ask = |coordinator, group| self.ask_about(coordinator, group, &wants_topic);
+        let (asked, gap) = self.cluster.ask_each_group(wants_group, ask).await?;
+        let (standings, mut groups): (Vec<_>, Vec<_>) = asked.into_iter().unzip();
         topics.extend(standings.iter().flat_map(|standing| &standing.topics).cloned());
         let logs = self.logs(topics).await?;
         let (rows, probes_skipped) = self.rows(&standings, &logs, most_probes).await;

@@ -57,7 +57,7 @@ impl Wait<'_> {
         loop {
             match last {
                 Ok(lag) if self.is_over(&lag) => return Ok(lag),
-                Err(error) if !matches!(error.code, Code::KafkaUnavailable | Code::KafkaTimeout) => {
+                Err(error) if !error.is_outage() => {
                     return Err(error);
                 }
                 _ if Instant::now() >= deadline => return Err(self.refusal(last?, timeout).await),

@@ -10,12 +10,13 @@ use run::Read;
 
 use super::Service;
 use super::jobs::{JobKind, StoredJob};
-use super::pipeline::{Pipeline, RecordOptions};
+use super::pipeline::Pipeline;
 use super::resolve::whole;
 use super::stream::LineStream;
 use crate::auth::{Caller, Right};
 use crate::domain::error::{Code, Result};
 use crate::domain::job::Job;
+use crate::domain::partition::TopicPartition;
 use crate::domain::range::{Lost, OnDataLoss};
 use crate::domain::read_options::ReadOptions;
 use crate::kafka::Cluster;
@@ -91,17 +92,9 @@ impl Service {
     fn check_read(&self, caller: &Caller, topic: &str, options: &ReadOptions) -> Result<Checked> {
         caller.require_topic(Right::Read, topic)?;
         let bounds = Bounds::parse(options)?;
-        bounds.authorize(caller, topic)?;
+        bounds.authorize_groups(caller)?;
         let cluster = self.cluster(options.cluster.as_deref())?.clone();
-        let record_options = RecordOptions {
-            key_format: options.key_format.unwrap_or_default(),
-            value_format: options.value_format.unwrap_or_default(),
-            key: options.key.clone(),
-            contains: options.contains.clone(),
-            filter: options.filter.clone(),
-            partitioner: options.partitioner,
-        };
-        let pipeline = Pipeline::new(&record_options, self.registry(&cluster))?;
+        let pipeline = Pipeline::new(options, self.registry(&cluster))?;
         Ok(Checked { cluster, bounds, pipeline })
     }
 }
@@ -109,7 +102,7 @@ impl Service {
 /// Retention may have passed a job while it waited.
 async fn require_still_there(cluster: &Cluster, job: &Job) -> Result<()> {
     let ranges: Vec<_> = job.partitions.iter().filter(|range| !range.cursor().is_done()).collect();
-    let at = |partition| crate::domain::partition::TopicPartition::new(job.topic.clone(), partition);
+    let at = |partition| TopicPartition::new(job.topic.clone(), partition);
     let logs =
         whole(cluster.logs(&ranges.iter().map(|range| at(range.partition)).collect::<Vec<_>>()).await?)?;
     let lost: Vec<_> = ranges

@@ -1,5 +1,6 @@
 //! Freezing a read: all that can be checked before the first byte, and one range for each partition.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::auth::{Caller, Right};
@@ -14,7 +15,7 @@ use crate::domain::time::TimeContext;
 use crate::domain::topic::Topic;
 use crate::kafka::Cluster;
 use crate::service::jobs::new_job;
-use crate::service::names::{find_topic, with_near_groups};
+use crate::service::names::{find_topic, require_some_commit};
 use crate::service::now_ms;
 use crate::service::pipeline::Pipeline;
 use crate::service::resolve::resolve;
@@ -30,7 +31,7 @@ pub struct Bounds {
 pub struct Plan {
     pub job: Job,
     pub topic: Arc<Topic>,
-    pub notes: std::collections::BTreeSet<Note>,
+    pub notes: BTreeSet<Note>,
 }
 
 impl Bounds {
@@ -51,8 +52,7 @@ impl Bounds {
         Ok(Self { from: parse(&options.from)?.unwrap_or(Position::Earliest), ends, now })
     }
 
-    pub fn authorize(&self, caller: &Caller, topic: &str) -> Result<()> {
-        caller.require_topic(Right::Read, topic)?;
+    pub fn authorize_groups(&self, caller: &Caller) -> Result<()> {
         self.positions().try_for_each(|position| match position {
             Position::Group(group) if group.is_empty() => Err(Code::InvalidRequest
                 .because("A group's name is empty. Name the group, or leave the option out.")),
@@ -74,7 +74,7 @@ impl Bounds {
         options: &mut ReadOptions,
         pipeline: &Pipeline,
     ) -> Result<Plan> {
-        let topic = find_topic(cluster, caller, Right::Read, topic).await?;
+        let topic = find_topic(cluster, caller, topic).await?;
         if let Some(id) = options.topic_id.as_deref().filter(|id| **id != *topic.id) {
             return Err(Code::TopicChanged.because(format!(
                 "Topic `{}` now has the id {}, not {id}: it was deleted and made again. Start a new read.",
@@ -83,25 +83,18 @@ impl Bounds {
         }
         self.admit_new_partitions(&topic, options);
         let partitions = self.partitions(&topic, options, pipeline)?;
+        let topics = std::slice::from_ref(&topic);
         let (rules, positions) = (options.rules(), self.positions().collect::<Vec<_>>());
-        let resolved =
-            resolve(cluster, std::slice::from_ref(&topic), &partitions, &positions, rules.isolation).await?;
+        let resolved = resolve(cluster, topics, &partitions, &positions, rules.isolation).await?;
 
-        for (index, (position, found)) in positions.iter().zip(&resolved.positions).enumerate() {
-            let (fallback, name) = match index {
-                0 => (options.if_uncommitted, "if_uncommitted"),
-                _ => (options.if_end_uncommitted, "if_end_uncommitted"),
+        for (index, position) in resolved.positions.iter().enumerate() {
+            let fallback = match index {
+                0 => ("if_uncommitted", options.if_uncommitted),
+                _ => ("if_end_uncommitted", options.if_end_uncommitted),
             };
-            if let (Position::Group(group), None, true) = (position, fallback, found.commits.is_empty()) {
-                let detail = format!(
-                    "Group `{group}` has no commit on `{}`. If that is expected, set {name}.",
-                    topic.name
-                );
-                return Err(
-                    with_near_groups(Code::GroupNotFound.because(detail), cluster, caller, group).await
-                );
-            }
+            require_some_commit(cluster, caller, position, fallback, topics).await?;
         }
+
         let mut ranges = Ranges::default();
         for (at, &log) in &resolved.logs {
             let place = |(index, position): (usize, &&Position)| match (

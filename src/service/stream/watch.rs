@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::domain::error::{Code, Result};
+use crate::domain::error::{Error, Result};
 use crate::domain::partition::{Commit, PerPartition};
 use crate::domain::topic::Topic;
 use crate::kafka::Cluster;
@@ -54,7 +54,7 @@ struct Watcher {
 
 impl Watcher {
     /// Bears an outage for as long as a bounded read would.
-    async fn run(&mut self) -> crate::domain::error::Error {
+    async fn run(&mut self) -> Error {
         let mut failing_since = None;
         loop {
             tokio::time::sleep(if self.trailed_group.is_some() { COMMIT_INTERVAL } else { TOPIC_INTERVAL })
@@ -63,8 +63,9 @@ impl Watcher {
             match self.look().await {
                 Ok(()) => failing_since = None,
                 Err(error) => {
-                    let passing = matches!(error.code, Code::KafkaUnavailable | Code::KafkaTimeout);
-                    if !passing || failing_since.get_or_insert(began).elapsed() >= self.cluster.timeout() {
+                    if !error.is_outage()
+                        || failing_since.get_or_insert(began).elapsed() >= self.cluster.timeout()
+                    {
                         return error;
                     }
                 }
@@ -84,8 +85,7 @@ impl Watcher {
             self.described = Instant::now();
         }
         if let Some(group) = &self.trailed_group {
-            let partitions: Vec<_> = self.topics.iter().flat_map(|topic| topic.all_partitions()).collect();
-            let commits = self.cluster.commits(group, Some(&partitions)).await?;
+            let commits = self.cluster.commits_on(group, &self.topics).await?;
             if self.commits.as_ref() != Some(&commits) {
                 self.commits = Some(commits.clone());
                 let _ = self.sender.send(Ok(News::Commits(commits))).await;

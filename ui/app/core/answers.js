@@ -31,6 +31,7 @@
  * @property {boolean} ahead
  * @property {number | null} time_lag_ms
  * @property {number | null} stalled_for_ms
+ * @property {boolean} stalled
  * @property {{ client_id: string, host: string } | null} owner
  * @property {Failure | null} error
  */

@@ -18,7 +18,7 @@ import { empty, liveMark, notice, whenLoaded } from "../parts/states.js";
 import { statusBadge, STATUSES, totalLag } from "../parts/status.js";
 import { PAGE_ROWS, Pager } from "../parts/table.js";
 import { nextRecordDialog } from "./next-record.js";
-import { isStalled, partitionTable, troubleFirst } from "./partitions.js";
+import { partitionTable, troubleFirst } from "./partitions.js";
 
 /**
  * @param {Page} page
@@ -57,7 +57,7 @@ export function groupView(page, group) {
 
   /** @param {PartitionLag[]} rows */
   function stallNotice(rows) {
-    const [worst, ...others] = rows.filter(isStalled);
+    const [worst, ...others] = rows.filter((row) => row.stalled);
     if (!worst) return null;
     const text = [
       `Its commit has stood at offset ${worst.committed} for ${duration(worst.stalled_for_ms)}. `,

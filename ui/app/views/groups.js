@@ -1,6 +1,6 @@
 // Who is behind?
 
-/** @import { GroupRow, Status } from "../core/answers.js" */
+/** @import { Failure, GroupRow, Status } from "../core/answers.js" */
 /** @import { Loaded, Page, View } from "../core/page.js" */
 import { h } from "../core/dom.js";
 import { count, counted, duration, NONE, words } from "../core/format.js";
@@ -12,7 +12,7 @@ import { curlButton } from "../parts/dialog.js";
 import { heading } from "../parts/heading.js";
 import { icon } from "../parts/icons.js";
 import { sparkline } from "../parts/plot.js";
-import { empty, liveMark, whenLoaded } from "../parts/states.js";
+import { empty, liveMark, notice, whenLoaded } from "../parts/states.js";
 import { statusBadge, STATUSES, totalLag, worstFirst } from "../parts/status.js";
 import { figureCell, Pager, table } from "../parts/table.js";
 
@@ -35,7 +35,7 @@ export function groupsView(page) {
   const shown = { search: page.query.search ?? "", status: page.query.status ?? "" };
   // With `max_age`, any number of open dashboards cost the brokers one sweep per refresh.
   const call = { path: "v1/groups", query: { cluster, max_age: `${REFRESH_MS}ms` } };
-  /** @type {Loaded<{ groups: GroupRow[] }>} */
+  /** @type {Loaded<{ groups: GroupRow[], error: Failure | null }>} */
   const answer = watch(page, call, ({ groups }) => {
     groups.sort(worstFirst);
     for (const row of groups) addSample(cluster, row);
@@ -120,7 +120,10 @@ export function groupsView(page) {
       liveMark(answer),
       curlButton(call),
     ),
-    whenLoaded(answer, "Asking Kafka for its groups…", ({ groups }) => list(groups)),
+    whenLoaded(answer, "Asking Kafka for its groups…", ({ groups, error }) => [
+      error && notice("warn", "Groups may be missing", error.detail),
+      list(groups),
+    ]),
   ];
   return { title, draw };
 }

@@ -16,14 +16,6 @@ const COLUMNS = {
   act: "Record",
 };
 
-/** After this long the service calls a group `stalled`. */
-const STALLED_AFTER_MS = 30_000;
-
-/** @param {PartitionLag} row */
-export function isStalled(row) {
-  return Number(row.stalled_for_ms) >= STALLED_AFTER_MS;
-}
-
 /**
  * Sorts in place. Healthy rows keep their order, so that they do not jump on each refresh, unless there
  * are too many to take in at once.
@@ -31,8 +23,8 @@ export function isStalled(row) {
  * @param {boolean} byLag
  */
 export function troubleFirst(rows, byLag) {
-  const rank = (/** @type {PartitionLag} */ row) => (isStalled(row) ? 0 : row.error || row.ahead ? 1 : 2);
-  rows.sort((a, b) => rank(a) - rank(b) || (byLag || isStalled(a) ? Number(b.lag) - Number(a.lag) : 0));
+  const rank = (/** @type {PartitionLag} */ row) => (row.stalled ? 0 : row.error || row.ahead ? 1 : 2);
+  rows.sort((a, b) => rank(a) - rank(b) || (byLag || a.stalled ? Number(b.lag) - Number(a.lag) : 0));
 }
 
 /**
@@ -43,14 +35,14 @@ export function troubleFirst(rows, byLag) {
 export function partitionTable(rows, mayRead, showNext) {
   const drawRow = (/** @type {PartitionLag} */ row) => {
     const hasNext = !row.drained && !row.ahead && !row.error;
-    const label = isStalled(row) ? "Stuck record" : "Next record";
+    const label = row.stalled ? "Stuck record" : "Next record";
     const owner = row.owner && [
       h("div", { title: row.owner.client_id }, row.owner.client_id),
       h("small", null, row.owner.host.replace(/^\//, "")),
     ];
     return h(
       "tr",
-      { key: `${row.topic} ${row.partition}`, class: isStalled(row) && "trouble" },
+      { key: `${row.topic} ${row.partition}`, class: row.stalled && "trouble" },
       h("td.name", null, partitionName(row)),
       h("td.log", null, lagBar(row), caption(row)),
       figureCell("lag", "Lag", count(row.lag)),
@@ -66,7 +58,7 @@ export function partitionTable(rows, mayRead, showNext) {
 function caption(row) {
   if (row.error) return h("div.caption.loss", null, row.error.detail);
   const remarks = [
-    isStalled(row) && `stalled ${duration(row.stalled_for_ms)}`,
+    row.stalled && `stalled ${duration(row.stalled_for_ms)}`,
     row.ahead && "past the end",
     Boolean(row.expired) && `${count(row.expired)} expired`,
   ].filter(Boolean);
