@@ -35,6 +35,20 @@ pub fn is_compressed(head: &Head) -> bool {
     head[1] & CODEC != 0
 }
 
+/// Whether the batch is one record, uncompressed and without headers.
+pub fn is_one_bare_record(head: &Head, mut records: &[u8]) -> bool {
+    let mut headers = || {
+        let fields = &mut sized(&mut records)??.get(1..)?;
+        (varint::signed(fields)?, varint::signed(fields)?, sized(fields)?, sized(fields)?);
+        varint::signed(fields)
+    };
+    count(head) == 1 && !is_compressed(head) && headers() == Some(0)
+}
+
+fn count(head: &Head) -> i32 {
+    i32::from_be_bytes(field(head, 36))
+}
+
 pub fn with_codec(mut head: Head, codec: u8) -> Head {
     head[1] = head[1] & !CODEC | codec;
     head
@@ -47,18 +61,19 @@ pub fn expand(head: &Head, records: &[u8], most: usize, plain: &mut Vec<u8>) -> 
         .then(|| with_codec(*head, 0))
 }
 
-/// All that precedes the value in a record at the batch's last offset, with this key and no headers.
-pub fn carrier_start(head: &Head, key: &[u8], value_bytes: usize) -> Vec<u8> {
+/// Writes all that precedes the value in a record at the batch's last offset, with this key and no headers.
+pub fn carrier_start(head: &Head, key: &[u8], value_bytes: usize, start: &mut Vec<u8>) {
+    start.clear();
     // Attributes and timestamp delta.
-    let mut fields = vec![0, 0];
-    varint::write_signed(i32::from_be_bytes(field(head, 2)).into(), &mut fields);
-    varint::write_signed(key.len() as i64, &mut fields);
-    fields.extend_from_slice(key);
-    varint::write_signed(value_bytes as i64, &mut fields);
-    let mut start = Vec::with_capacity(fields.len() + 5);
-    varint::write_signed((fields.len() + value_bytes) as i64, &mut start);
-    start.append(&mut fields);
-    start
+    start.extend_from_slice(&[0, 0]);
+    varint::write_signed(i32::from_be_bytes(field(head, 2)).into(), start);
+    varint::write_signed(key.len() as i64, start);
+    start.extend_from_slice(key);
+    varint::write_signed(value_bytes as i64, start);
+    // The record's length goes in front.
+    let fields = start.len();
+    varint::write_signed((fields + value_bytes) as i64, start);
+    start.rotate_left(fields);
 }
 
 fn field<const N: usize>(head: &Head, at: usize) -> [u8; N] {
@@ -79,7 +94,7 @@ pub fn read<B>(
         offsets: last_offset - i64::from(i32::from_be_bytes(field(head, 2)))..=last_offset,
         base_timestamp: stamp(6),
         append_time: (head[1] & LOG_APPEND_TIME != 0).then(|| stamp(14)),
-        left: i32::from_be_bytes(field(head, 36)),
+        left: count(head),
     };
     let mut window = Vec::new();
     if is_compressed(head) {

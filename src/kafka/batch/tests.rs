@@ -115,6 +115,16 @@ proptest! {
     }
 
     #[test]
+    fn only_what_the_library_hands_over_whole_counts_as_bare(records in records(), codec in 0..=1_u8) {
+        for records in [&records[..], &records[..1]] {
+            let batch = batch(records, codec, false).0;
+            let (head, rest) = batch.split_first_chunk().unwrap();
+            let is_bare = codec == 0 && matches!(records, [(.., headers)] if headers.is_empty());
+            prop_assert_eq!(is_one_bare_record(head, rest), is_bare);
+        }
+    }
+
+    #[test]
     fn a_damaged_batch_never_panics_and_a_shortened_one_never_looks_whole(
         records in records(), codec in 0..=4_u8, in_blocks: bool, at: prop::sample::Index, byte: u8,
     ) {

@@ -11,7 +11,7 @@
 //!    the batch's last offset as its own.
 //!
 //! Fetching, checksum errors, aborted transactions, markers, leader epochs and the formats before Kafka 0.11 all
-//! remain the library's business.
+//! remain the library's business. So does a batch of one bare record, whose carrier would only add work.
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_int, c_void};
@@ -33,7 +33,8 @@ thread_local! {
     static ALLOWANCE: Cell<Option<usize>> = const { Cell::new(None) };
     /// The batch just marked: its head as it was, and where its records lie.
     static MARKED: Cell<Option<([u8; HEAD_BYTES], *const u8)>> = const { Cell::new(None) };
-    static EXPANDED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    /// Room for the start of a carrier, and for its records if they are decompressed.
+static SCRATCH: RefCell<[Vec<u8>; 2]> = const { RefCell::new([Vec::new(), Vec::new()]) };
 }
 
 /// Turns carriers on for the client made from `config`. Its own threads decompress up to `allowance` bytes of each
@@ -96,6 +97,7 @@ unsafe extern "C" fn rd_crc32c(so_far: u32, bytes: *mut u8, length: usize) -> u3
     // A batch that compaction has emptied has no bytes to decompress.
     if let (Some(_), Some((&head, records @ [_, ..]))) = (ALLOWANCE.get(), checked.split_first_chunk())
         && !batch::is_control(&head)
+        && !batch::is_one_bare_record(&head, records)
     {
         MARKED.set(Some((head, records.as_ptr())));
         // SAFETY: the caller's promise; `checked` is not used again.
@@ -122,7 +124,7 @@ unsafe extern "C" fn rd_gz_decompress(
         let unpacked = flate2::bufread::MultiGzDecoder::new(input).read_to_end(&mut plain);
         return unpacked.map_or(std::ptr::null_mut(), |_| joined(&[&plain], output_length));
     };
-    EXPANDED.with_borrow_mut(|expanded| {
+    SCRATCH.with_borrow_mut(|[start, expanded]| {
         let allowance = ALLOWANCE.get().unwrap_or(0);
         let (head, records) = match batch::expand(&head, input, allowance, expanded) {
             Some(plain_head) => (plain_head, &expanded[..]),
@@ -134,8 +136,8 @@ unsafe extern "C" fn rd_gz_decompress(
         } else {
             allowance.saturating_sub(records.len())
         }));
-        let start = batch::carrier_start(&head, &*TAG, HEAD_BYTES + records.len());
-        joined(&[&start, &head, records], output_length)
+        batch::carrier_start(&head, &*TAG, HEAD_BYTES + records.len(), start);
+        joined(&[start, &head, records], output_length)
     })
 }
 

@@ -23,7 +23,7 @@ pub struct TopicHandle {
 // SAFETY: librdkafka's topic API is thread-safe.
 unsafe impl Send for TopicHandle {}
 
-/// A batch, a record of one of the old formats, or news about a partition. It borrows the library's buffer.
+/// A batch, a lone record, or news about a partition. It borrows the library's buffer.
 pub struct Fetched<'a>(&'a sys::rd_kafka_message_t, *const sys::rd_kafka_message_t);
 
 impl Consumer {
@@ -180,7 +180,7 @@ impl<'a> Fetched<'a> {
         self.value().filter(|_| self.key() == Some(&*carrier::TAG))
     }
 
-    /// The old formats have no headers, so a lone record with some means that carriers are not in force.
+    /// Only records without headers come alone, so one that has some means that carriers are not in force.
     pub fn has_headers(&self) -> bool {
         let mut headers = std::ptr::null_mut();
         // SAFETY: the message is live, and owns the headers.

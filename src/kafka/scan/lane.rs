@@ -43,7 +43,7 @@ impl Lane {
         self.at_log_end && self.cursor.is_owed()
     }
 
-    /// Visits the records that the cursor admits, of a batch or of a lone record in one of the old formats.
+    /// Visits the records that the cursor admits, of a batch or of a lone record.
     pub fn take_records(
         &mut self,
         fetched: &Fetched,
