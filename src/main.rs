@@ -1,5 +1,5 @@
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+#[path = "kafka/ffi/allocator.rs"]
+mod allocator;
 
 fn main() -> std::process::ExitCode {
     kafspan::cli::run()
