@@ -1,6 +1,6 @@
 //! Groups and their commits, asked of and written to their coordinators.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::Cluster;
@@ -16,7 +16,10 @@ use crate::domain::topic::Topic;
 /// A thousand look-ups that fail together make one new client, not a thousand.
 const SHORTEST_LIFE: Duration = Duration::from_millis(250);
 
-/// The client for group requests, which has to work round two defects of librdkafka.
+/// A broker answers one request of a connection at a time, so a sweep is quicker over several.
+const CLIENTS: usize = 3;
+
+/// The clients for group requests, each with its share of the groups. They have to work round two defects of librdkafka.
 ///
 /// Without a `group.id` it crashes when a coordinator has moved. A made-up id would be denied, and logged by the
 /// broker, every second, so the client borrows the name of the first group that it is asked about. It never
@@ -24,7 +27,13 @@ const SHORTEST_LIFE: Duration = Duration::from_millis(250);
 ///
 /// It also never forgets a coordinator, so it is replaced whenever a request fails or drags.
 #[derive(Default)]
-pub(super) struct Coordinators(Mutex<Option<GroupClient>>);
+pub(super) struct Coordinators([Mutex<Option<GroupClient>>; CLIENTS]);
+
+impl Coordinators {
+    fn client_of(&self, group: &str) -> MutexGuard<'_, Option<GroupClient>> {
+        self.0[group.bytes().map(usize::from).sum::<usize>() % CLIENTS].lock().unwrap()
+    }
+}
 
 struct GroupClient {
     admin: Arc<Admin>,
@@ -159,7 +168,7 @@ impl Cluster {
         };
         let answer = self.ask(About::Group { group, topic: None, needs: "Describe" }, attempt).await;
         if answer.as_ref().is_err_and(|error| error.code == Code::KafkaDenied) {
-            self.coordinators.0.lock().unwrap().take_if(|client| client.borrowed_name == group);
+            self.coordinators.client_of(group).take_if(|client| client.borrowed_name == group);
         }
         answer
     }
@@ -205,7 +214,7 @@ impl Cluster {
     }
 
     fn group_client(&self, group: &str, renew: bool) -> KafkaResult<Arc<Admin>> {
-        let mut current = self.coordinators.0.lock().unwrap();
+        let mut current = self.coordinators.client_of(group);
         if let Some(client) =
             current.as_ref().filter(|client| !renew || client.made.elapsed() < SHORTEST_LIFE)
         {
