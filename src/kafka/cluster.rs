@@ -18,6 +18,7 @@ use crate::domain::error::{Code, Result};
 use crate::domain::topic::{Broker, Topic, TopicSummary, is_topic_name};
 
 const FIRST_CONTACT_PAUSE: Duration = Duration::from_millis(500);
+const DISTANCE_SAMPLES: usize = 5;
 const POOL_SWEEP: Duration = Duration::from_secs(10);
 
 pub struct Cluster {
@@ -85,6 +86,10 @@ impl Cluster {
     pub async fn tend(self: Arc<Self>) {
         while self.brokers().await.is_err() {
             tokio::time::sleep(FIRST_CONTACT_PAUSE).await;
+        }
+        // The first answer included connecting, so it says little about the distance.
+        for _ in 0..DISTANCE_SAMPLES {
+            let _ = self.brokers().await;
         }
         self.pool.warm(&self);
         loop {

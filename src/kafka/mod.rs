@@ -16,6 +16,7 @@ mod reader;
 mod retry;
 mod scan;
 mod token;
+mod window;
 
 pub use cluster::Cluster;
 pub use failure::topic_changed;

@@ -1,5 +1,6 @@
 //! Connected readers kept between reads: connecting takes longer than a small read does.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -7,66 +8,78 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Cluster;
 use super::ffi::KafkaResult;
-use super::properties::Pace;
+use super::properties::{Kind, Pace};
 use super::reader::Reader;
+use super::window::{WIDEST, Window};
 use crate::domain::partition::Isolation;
+use crate::domain::topic::Topic;
 
 const MOST_IDLE: usize = 32;
 const IDLE_LIFE: Duration = Duration::from_secs(20);
-/// A broker gets one fetch at a time, so from this far away small ones would leave a reader waiting.
-const DISTANT: Duration = Duration::from_millis(5);
-/// What a distant read fetches at once, from all brokers together. It holds up to three times that.
-const WIDE_MEBIBYTES: usize = 12;
-const MOST_WIDE_READS: usize = 2;
+/// What all reads together may fetch at once for the sake of distance. They hold up to three times that.
+const WIDE_BYTES: usize = 2 * WIDEST;
 
 pub(super) struct Pool {
     idle: Mutex<Vec<(Reader, Instant)>>,
-    wide_turns: Arc<Semaphore>,
+    wide_bytes: Arc<Semaphore>,
 }
 
 impl Default for Pool {
     fn default() -> Self {
-        Self { idle: Mutex::default(), wide_turns: Arc::new(Semaphore::new(MOST_WIDE_READS)) }
+        Self { idle: Mutex::default(), wide_bytes: Arc::new(Semaphore::new(WIDE_BYTES)) }
     }
 }
 
 impl Pool {
-    /// Widens a bulk read's fetches if the brokers are distant, for as long as it holds the permit.
-    pub fn widen(&self, cluster: &Cluster, pace: Pace) -> (Pace, Option<OwnedSemaphorePermit>) {
-        let share = WIDE_MEBIBYTES / cluster.contact.broker_count().max(1);
-        let is_worthwhile = pace == Pace::Bulk && share > 1 && cluster.contact.round_trip() >= DISTANT;
-        let turn = is_worthwhile.then(|| self.wide_turns.clone().try_acquire_owned().ok()).flatten();
-        (if turn.is_some() { Pace::Distant(share) } else { pace }, turn)
+    /// The window for reading `topic`. One that is wide for the sake of distance lasts as long as its permit.
+    pub fn window(
+        &self,
+        cluster: &Cluster,
+        pace: Pace,
+        topic: &Topic,
+    ) -> (Window, Option<OwnedSemaphorePermit>) {
+        match pace {
+            Pace::Probe => (Window::PROBE, None),
+            // It may be given further topics, and would never give a permit back.
+            Pace::Follow => (Window::near(cluster.contact.broker_count()), None),
+            Pace::Bulk => {
+                let leaders = topic.partitions.iter().map(|info| info.leader).collect::<BTreeSet<_>>().len();
+                let wide = Window::distant(leaders, cluster.contact.round_trip()).and_then(|window| {
+                    let bytes = (window.fetch_bytes * leaders) as u32;
+                    Some((window, Some(self.wide_bytes.clone().try_acquire_many_owned(bytes).ok()?)))
+                });
+                wide.unwrap_or((Window::near(leaders), None))
+            }
+        }
     }
 
+    /// Connects the reader that a topic on all brokers needs.
     pub fn warm(&self, cluster: &Cluster) {
-        if let Ok(reader) = Reader::new(cluster, Pace::Bulk, Isolation::ReadCommitted) {
+        let brokers = cluster.contact.broker_count();
+        let window = Window::distant(brokers, cluster.contact.round_trip()).unwrap_or(Window::near(brokers));
+        if let Ok(reader) =
+            Reader::new(cluster, Kind { pace: Pace::Bulk, window, isolation: Isolation::default() })
+        {
             self.give_back(reader);
         }
     }
 
     /// The reader used last among those that know the topic, so that the others can fall idle.
-    pub fn take(
-        &self,
-        cluster: &Cluster,
-        pace: Pace,
-        isolation: Isolation,
-        topic: &str,
-    ) -> KafkaResult<Reader> {
+    pub fn take(&self, cluster: &Cluster, kind: Kind, topic: &str) -> KafkaResult<Reader> {
         let mut idle = self.idle.lock().unwrap();
-        let fitting = idle.iter().enumerate().filter(|(_, (reader, _))| reader.kind == (pace, isolation));
+        let fitting = idle.iter().enumerate().filter(|(_, (reader, _))| reader.kind == kind);
         match fitting.max_by_key(|(index, (reader, _))| (reader.knows(topic), *index)) {
             Some((index, _)) => Ok(idle.remove(index).0),
             None => {
                 drop(idle);
-                Reader::new(cluster, pace, isolation)
+                Reader::new(cluster, kind)
             }
         }
     }
 
     /// A follower is not kept: its last fetch still waits at the broker, ahead of any new one.
     pub fn give_back(&self, mut reader: Reader) {
-        if reader.kind.0 != Pace::Follow && reader.clear() {
+        if reader.kind.pace != Pace::Follow && reader.clear() {
             let mut idle = self.idle.lock().unwrap();
             if idle.len() < MOST_IDLE {
                 idle.push((reader, Instant::now()));

@@ -5,6 +5,7 @@ use std::time::Duration;
 use secrecy::ExposeSecret;
 
 use super::ffi::Properties;
+use super::window::Window;
 use crate::domain::group::Protocol;
 use crate::domain::partition::Isolation;
 
@@ -54,12 +55,18 @@ const PASSIVE: Pairs = &[("enable.auto.commit", "false"), ("enable.auto.offset.s
 pub enum Pace {
     /// Reads what is there already. A fetch never waits, so the client is free for the next read at once.
     Bulk,
-    /// The same from brokers far away, with this many MiB in each fetch from each.
-    Distant(usize),
     /// Reads a batch here and there.
     Probe,
     /// Waits at the broker for records to come.
     Follow,
+}
+
+/// All that sets one reader apart from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind {
+    pub pace: Pace,
+    pub window: Window,
+    pub isolation: Isolation,
 }
 
 fn layered(user: &Properties, defaults: &[Pairs], fixed: &[Pairs]) -> Properties {
@@ -91,30 +98,26 @@ pub fn admin(user: &Properties, group: Option<&str>) -> Properties {
     layered(user, &[], &[PASSIVE, group.as_slice()])
 }
 
-pub fn reader(user: &Properties, timeout: Duration, pace: Pace, isolation: Isolation) -> Properties {
+pub fn reader(user: &Properties, timeout: Duration, Kind { pace, window, isolation }: Kind) -> Properties {
+    let fetch_bytes = window.fetch_bytes.to_string();
     let common: Pairs = &[
         // The default of a second would idle the network whenever the small queue fills.
         ("fetch.queue.backoff.ms", "1"),
         ("fetch.error.backoff.ms", "50"),
         ("queued.min.messages", "10000"),
         ("queued.max.messages.kbytes", "6144"),
-        ("fetch.max.bytes", "1048576"),
+        ("fetch.max.bytes", &fetch_bytes),
+        ("max.partition.fetch.bytes", &fetch_bytes),
         // A broker sends a batch whole, however large, and no valid one is to be refused.
         ("receive.message.max.bytes", "2000000000"),
     ];
-    let wide =
-        if let Pace::Distant(mebibytes) = pace { (mebibytes << 20).to_string() } else { String::new() };
     let paced: Pairs = match pace {
-        Pace::Distant(_) => {
-            &[("fetch.wait.max.ms", "1"), ("fetch.max.bytes", &wide), ("max.partition.fetch.bytes", &wide)]
-        }
         Pace::Bulk => &[("fetch.wait.max.ms", "1")],
         // Whatever is fetched ahead of a probe is likely to be thrown away.
         Pace::Probe => &[
             ("fetch.wait.max.ms", "1"),
             ("max.partition.fetch.bytes", "65536"),
             ("queued.min.messages", "16"),
-            ("fetch.max.bytes", "4194304"),
         ],
         Pace::Follow => &[("fetch.wait.max.ms", "200")],
     };
@@ -181,7 +184,8 @@ mod tests {
         let user =
             [("group.id", "billing"), ("topic.auto.offset.reset", "latest"), ("fetch.max.bytes", "5000")];
         let user = user.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
-        let properties = reader(&user, Duration::from_secs(30), Pace::Bulk, Isolation::ReadCommitted);
+        let kind = Kind { pace: Pace::Bulk, window: Window::near(1), isolation: Isolation::ReadCommitted };
+        let properties = reader(&user, Duration::from_secs(30), kind);
         assert!(!properties.contains_key("group.id") && !properties.contains_key("topic.auto.offset.reset"));
         assert_eq!(properties["auto.offset.reset"].expose_secret(), "error");
         assert_eq!(properties["fetch.max.bytes"].expose_secret(), "5000");

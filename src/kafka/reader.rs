@@ -7,19 +7,16 @@ use std::time::Duration;
 use super::Cluster;
 use super::failure::{About, topic_changed};
 use super::ffi::{Consumer, ErrorCode, Fetched, KafkaResult, TopicHandle};
-use super::properties::{self, Pace};
+use super::properties::{self, Kind};
 use crate::domain::error::Result;
-use crate::domain::partition::Isolation;
 use crate::domain::topic::Topic;
 
 /// The library never forgets a topic, so a reader that has seen many is not kept.
 const MOST_TOPICS: usize = 64;
 const MOST_PARTITIONS: usize = 5000;
-/// Of each fetch, this much is decompressed by the client's thread while the reader's encodes the fetch before.
-const UNPACKED_AHEAD: usize = 5 << 20;
 
 pub(super) struct Reader {
-    pub kind: (Pace, Isolation),
+    pub kind: Kind,
     topics: Vec<OpenTopic>,
     consumer: Consumer,
 }
@@ -36,14 +33,13 @@ struct OpenTopic {
 pub struct TopicSlot(usize);
 
 impl Reader {
-    pub fn new(cluster: &Cluster, pace: Pace, isolation: Isolation) -> KafkaResult<Self> {
-        // A probe wants one record of a batch or two.
-        let allowance = if pace == Pace::Probe { 0 } else { UNPACKED_AHEAD };
-        let consumer = Consumer::new(
-            &properties::reader(&cluster.properties, cluster.timeout, pace, isolation),
-            allowance,
-        )?;
-        Ok(Self { kind: (pace, isolation), topics: Vec::new(), consumer })
+    pub fn new(cluster: &Cluster, kind: Kind) -> KafkaResult<Self> {
+        let properties = properties::reader(&cluster.properties, cluster.timeout, kind);
+        Ok(Self {
+            kind,
+            topics: Vec::new(),
+            consumer: Consumer::new(&properties, kind.window.unpacked_ahead)?,
+        })
     }
 
     pub fn knows(&self, topic: &str) -> bool {

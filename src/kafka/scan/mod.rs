@@ -10,9 +10,12 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tokio::sync::OwnedSemaphorePermit;
+
 use self::lane::{Fetch, Lane};
 use super::failure::About;
 use super::ffi::KafkaError;
+use super::properties::Kind;
 use super::reader::Reader;
 use super::{Cluster, Pace};
 use crate::domain::cursor::Cursor;
@@ -40,7 +43,7 @@ pub struct Scan {
     cluster: Arc<Cluster>,
     runtime: tokio::runtime::Handle,
     pace: Pace,
-    _wide_turn: Option<tokio::sync::OwnedSemaphorePermit>,
+    wide_permit: Option<OwnedSemaphorePermit>,
     isolation: Isolation,
     on_data_loss: OnDataLoss,
     /// Taken from the pool when the first partition is added, and dropped after any failure.
@@ -57,9 +60,8 @@ pub struct Scan {
 impl Scan {
     /// Must be called within the runtime, which serves the look-ups that explain a failure.
     pub fn new(cluster: Arc<Cluster>, pace: Pace, isolation: Isolation, on_data_loss: OnDataLoss) -> Self {
-        let (pace, _wide_turn) = cluster.pool.widen(&cluster, pace);
         Self {
-            _wide_turn,
+            wide_permit: None,
             cluster,
             runtime: tokio::runtime::Handle::current(),
             pace,
@@ -234,11 +236,16 @@ impl Scan {
         let explain = |error: KafkaError| error.explain(About::Cluster);
         let mut reader = match self.reader.take() {
             Some(reader) => reader,
-            None => cluster.pool.take(cluster, pace, isolation, &topic.name).map_err(explain)?,
+            None => {
+                let window;
+                (window, self.wide_permit) = cluster.pool.window(cluster, pace, topic);
+                cluster.pool.take(cluster, Kind { pace, window, isolation }, &topic.name).map_err(explain)?
+            }
         };
         // A topic that this scan itself reads must stay the same one, which `open` then checks.
         if reader.is_stale_for(topic) && self.lanes.iter().all(|lane| lane.partition.topic != topic.name) {
-            let old = std::mem::replace(&mut reader, Reader::new(cluster, pace, isolation).map_err(explain)?);
+            let fresh = Reader::new(cluster, reader.kind).map_err(explain)?;
+            let old = std::mem::replace(&mut reader, fresh);
             for lane in &mut self.lanes {
                 (lane.slot, lane.fetch) = (reader.open(old.topic(lane.slot), METADATA_WAIT)?, Fetch::Stopped);
             }
