@@ -25,6 +25,10 @@ pub struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// `curl OPTIONS… URL`, whose answer has `lines` lines.
     pub fn kafspan(service: &'a Service, path: &str, options: &[&str], lines: usize) -> Self {
+        Self::curl(service, &service.url(path), options, lines)
+    }
+
+    pub fn curl(service: &'a Service, url: &str, options: &[&str], lines: usize) -> Self {
         let mut curl = Command::new("curl");
         curl.args([
             "--disable",
@@ -35,7 +39,7 @@ impl<'a> Entry<'a> {
             "--write-out",
             "%{stderr}%{time_total}",
         ]);
-        Self::caller(service, curl.args(options).arg(service.url(path)), lines)
+        Self::caller(service, curl.args(options).arg(url), lines)
     }
 
     /// A program that calls the service, and prints only the seconds that it took to standard error.

@@ -11,8 +11,8 @@ use crate::store::Store;
 use crate::support::{Fixtures, Record, Service, eventually, jars};
 use crate::{Bench, orders};
 
-const TOPICS: usize = 50;
-const PARTITIONS: usize = 12;
+pub const TOPICS: usize = 50;
+pub const PARTITIONS: usize = 12;
 const RECORDS_PER_PARTITION: usize = 2000;
 /// 2026-03-01T14:05:00Z. Each partition's records are stamped a second apart from here on.
 const FIRST_STAMP: i64 = 1_772_373_900_000;
@@ -111,7 +111,7 @@ pub fn reset(bench: &Bench) {
     }
 }
 
-fn tool<'a>(kafka: &Fixtures, arguments: &[&str], rows: usize) -> Entry<'a> {
+pub fn tool<'a>(kafka: &Fixtures, arguments: &[&str], rows: usize) -> Entry<'a> {
     // The options of Kafka's own start script.
     let mut java = jars::java(&["-Xmx256M", "-XX:+UseG1GC"], jars::CONSUMER_GROUPS).unwrap();
     java.args(["--bootstrap-server", &kafka.brokers]).args(arguments);
@@ -119,7 +119,7 @@ fn tool<'a>(kafka: &Fixtures, arguments: &[&str], rows: usize) -> Entry<'a> {
 }
 
 /// Through a service of its own, so that the timed one remembers nothing from it.
-fn warm_up(kafka: &Fixtures, call: impl Fn(&Service)) {
+pub fn warm_up(kafka: &Fixtures, call: impl Fn(&Service)) {
     let (service, began) = (Service::start(&kafka.brokers), Instant::now());
     while began.elapsed() < WARM_UP {
         call(&service);
@@ -134,7 +134,7 @@ fn fill(store: &Store, topic: &str, partitions: usize, each: usize) {
 }
 
 /// Groups named `lag-N`, each behind on one topic, at offsets that no other has.
-fn lagging_groups(count: usize) -> Store {
+pub fn lagging_groups(count: usize) -> Store {
     let store = Store::apart(&format!("lag-{count}"));
     (0..TOPICS)
         .for_each(|number| fill(&store, &format!("lag-topic-{number}"), PARTITIONS, RECORDS_PER_PARTITION));

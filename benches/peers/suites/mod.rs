@@ -2,8 +2,10 @@
 
 pub mod consume;
 mod groups;
+mod options;
 mod read;
 mod records;
+mod routes;
 mod secure;
 mod shapes;
 mod soak;
@@ -27,6 +29,8 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "search", by_default: true, run: records::search },
     Suite { name: "decode", by_default: true, run: records::decode },
     Suite { name: "shapes", by_default: false, run: shapes::run },
+    Suite { name: "options", by_default: false, run: options::run },
+    Suite { name: "routes", by_default: false, run: routes::run },
     Suite { name: "soak", by_default: false, run: soak::run },
     Suite { name: "startup", by_default: false, run: startup::run },
 ];

@@ -19,6 +19,7 @@ pub const TOPICS: [(usize, usize, &str); 5] = [
 ];
 
 /// A topic to be read to its end.
+#[derive(Clone)]
 pub struct Source {
     pub brokers: String,
     pub topic: String,

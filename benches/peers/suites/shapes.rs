@@ -80,10 +80,13 @@ pub fn run(bench: &Bench) {
     if bench.options.wants("16 stalled") {
         stalled_clients("16 stalled", &usual(&bench.store));
     }
-    if bench.options.wants("20 ms away") {
-        let proxy = Proxy::start(&bench.store.kafka.brokers).unwrap();
-        proxy.judge(|_, _| Verdict::Delay(Duration::from_millis(20)));
-        read(bench, "20 ms away", &Source { brokers: proxy.brokers(), ..usual(&bench.store) });
+    for millis in [1, 3, 20] {
+        let work = format!("{millis} ms away");
+        if bench.options.wants(&work) {
+            let proxy = Proxy::start(&bench.store.kafka.brokers).unwrap();
+            proxy.judge(move |_, _| Verdict::Delay(Duration::from_millis(millis)));
+            read(bench, &work, &Source { brokers: proxy.brokers(), ..usual(&bench.store) });
+        }
     }
     for codec in ["gzip", "zstd"] {
         let work = format!("answer in {codec}");
