@@ -12,6 +12,7 @@ mod deploy;
 mod groups;
 mod java_patterns;
 mod nginx;
+mod old_formats;
 #[cfg(all(feature = "kerberos", feature = "msk-iam"))]
 mod optional_logins;
 mod outages;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::browser::{Browser, ENTER, ESCAPE, TAB, ZONE};
 use super::view;
-use crate::support::{self, Protocol, Record, eventually, unique};
+use crate::support::{self, Api, Protocol, Record, Service, Verdict, eventually, unique};
 
 /// 2026-03-01T13:00:00Z
 const ONE_PM: i64 = 1_772_370_000_000;
@@ -177,4 +177,12 @@ fn the_refresh_pauses_while_the_tab_is_hidden_and_marks_old_figures() {
     proxy.heal();
     browser.see(".live", "Live");
     browser.assert_only_refusals();
+}
+
+#[test]
+fn a_list_that_a_broker_left_groups_out_of_says_so() {
+    let proxy = support::proxy();
+    let service = Service::start(&proxy.brokers());
+    proxy.judge(|api, _| if api == Api::LIST_GROUPS { Verdict::Cut } else { Verdict::Pass });
+    Browser::open(&service.url("/")).see(".notice", "Groups may be missing");
 }
