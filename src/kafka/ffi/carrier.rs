@@ -17,6 +17,7 @@ use std::cell::{Cell, RefCell};
 use std::ffi::{c_char, c_int, c_void};
 use std::io::Read;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use sys::rd_kafka_resp_err_t as Outcome;
 
@@ -24,6 +25,15 @@ use super::{slice, sys};
 use crate::kafka::batch::{self, GZIP, HEAD_BYTES};
 
 const FETCH_API: i16 = 1;
+/// From this version of the request on, which came with Kafka 3.1, a topic is fetched by its id.
+const FETCH_BY_ID: i16 = 13;
+
+static FETCHED_BY_NAME: AtomicBool = AtomicBool::new(false);
+
+/// Whether any broker has served a fetch by the topic's name, and so might have served a namesake.
+pub fn has_fetched_by_name() -> bool {
+    FETCHED_BY_NAME.load(Ordering::Relaxed)
+}
 
 /// A carrier's key. It is random, so that no record in one of the old formats can pass for a carrier.
 pub(super) static TAG: LazyLock<[u8; 16]> = LazyLock::new(|| uuid::Uuid::new_v4().into_bytes());
@@ -66,7 +76,7 @@ pub(super) unsafe fn enable(config: *mut sys::rd_kafka_conf_t, allowance: usize)
         _: *const c_char,
         _: i32,
         api: i16,
-        _: i16,
+        version: i16,
         _: i32,
         _: usize,
         _: i64,
@@ -75,6 +85,9 @@ pub(super) unsafe fn enable(config: *mut sys::rd_kafka_conf_t, allowance: usize)
     ) -> Outcome {
         ALLOWANCE.set((api == FETCH_API).then_some(allowance.addr()));
         MARKED.set(None);
+        if api == FETCH_API && version < FETCH_BY_ID {
+            FETCHED_BY_NAME.store(true, Ordering::Relaxed);
+        }
         Outcome::RD_KAFKA_RESP_ERR_NO_ERROR
     }
     // SAFETY: the caller's promise; the name is copied.

@@ -24,6 +24,7 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use std::time::Duration;
 
 pub use admin::Admin;
+pub use carrier::has_fetched_by_name;
 pub use client::{Properties, check_property};
 pub use consumer::{Consumer, Fetched, TopicHandle};
 pub use error::{ErrorCode, KafkaError, KafkaResult};

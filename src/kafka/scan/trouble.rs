@@ -12,7 +12,7 @@ use crate::domain::error::{Code, Error, Result};
 use crate::domain::partition::{Isolation, PerPartition};
 use crate::domain::range::{Lost, OnDataLoss};
 use crate::domain::topic::Log;
-use crate::kafka::ffi::KafkaError;
+use crate::kafka::ffi::{KafkaError, has_fetched_by_name};
 
 const INQUIRY_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -90,6 +90,11 @@ impl Scan {
             }
         }
         Ok(())
+    }
+
+    /// Before a read is called whole. An old broker serves a topic that was deleted and made again without a word.
+    pub fn confirm_topics(&self) -> Result<()> {
+        if has_fetched_by_name() { self.runtime.block_on(self.inquire(|_| true)).map(drop) } else { Ok(()) }
     }
 
     /// Finds out what became of the offsets that the broker refused.

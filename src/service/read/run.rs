@@ -114,7 +114,7 @@ impl<'a> Reading<'a> {
     }
 
     fn run(mut self, pump: &mut Pump, running: &mut RunningJob) -> Result<JobState> {
-        let outcome = self.stream(pump, running);
+        let outcome = self.stream(pump, running).and_then(|state| self.scan.confirm_topics().map(|()| state));
         self.note_progress(pump, &mut running.stored.job);
         outcome
     }
