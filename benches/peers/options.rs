@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::error::Error;
+use std::num::NonZeroUsize;
 
 use pico_args::Arguments;
 
@@ -9,6 +10,8 @@ use crate::suites::{SUITES, Suite};
 pub struct Options {
     pub suites: Vec<&'static Suite>,
     scale: f64,
+    /// The fewest timed runs of each program.
+    pub runs: usize,
     only: Option<String>,
     /// Peers to leave out, by name.
     pub without: Vec<String>,
@@ -24,6 +27,7 @@ impl Options {
         let mut options = Self {
             suites: Vec::new(),
             scale: arguments.opt_value_from_str("--scale")?.unwrap_or(1.0),
+            runs: arguments.opt_value_from_str("--runs")?.map_or(3, NonZeroUsize::get),
             only: arguments.opt_value_from_str("--only")?,
             without: arguments.values_from_str("--without")?,
             peers: arguments.values_from_fn("--peer", |peer| {

@@ -114,7 +114,7 @@ impl Bench {
         let began = Instant::now();
         let wants_more = |runs: &[(Duration, Duration)]| {
             let is_short = runs.iter().map(|run| run.0).sum::<Duration>().as_secs() < 1;
-            runs.len() < 3 || runs.len() < 51 && is_short && began.elapsed().as_secs() < 30
+            runs.len() < self.options.runs || runs.len() < 51 && is_short && began.elapsed().as_secs() < 30
         };
         while runs.iter().any(|runs| wants_more(runs)) {
             for (entry, runs) in entries.iter().zip(&mut runs).filter(|(_, runs)| wants_more(runs)) {

@@ -45,7 +45,7 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "bench",
-        arguments: "[SUITE…] [--scale X] [--only TEXT] [--without PEER] [--peer NAME=COMMAND]",
+        arguments: "[SUITE…] [--scale X] [--runs N] [--only TEXT] [--without PEER] [--peer NAME=COMMAND]",
         purpose: "a release build beside its peers; docs/performance.md has the method",
         run: tasks::bench::run,
     },

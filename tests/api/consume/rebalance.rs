@@ -7,7 +7,7 @@ use std::thread;
 use serde_json::{Value, json};
 
 use super::{acknowledge, join, next_checkpoint, next_records};
-use crate::support::{self, Protocol, Service, Stream, eventually, unique};
+use crate::support::{self, Service, Stream, eventually, jars, unique};
 
 /// Reads a stream on a thread of its own, and keeps its lines.
 struct Watched {
@@ -112,7 +112,7 @@ fn two_streams_and_a_cooperative_consumer_split_six_partitions() {
 
 #[test]
 fn two_streams_and_a_consumer_on_the_new_protocol_split_six_partitions() {
-    if Protocol::all().len() > 1 {
+    if !jars::is_before(4, 0) {
         return split_six_partitions(&[("group.protocol", "consumer")]);
     }
     // Before Kafka 4 the protocol is refused, with the mend.

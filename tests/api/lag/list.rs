@@ -93,7 +93,7 @@ fn other_kinds_of_group_break_nothing() {
     let topic = kafka.filled_topic(&[3]);
     let (group, connect, share) = (kafka.group(&topic, &[(0, 1)]), unique("connect"), unique("share"));
     eventually("a Connect worker to join", || join_as_connect_worker(&connect));
-    if jars::version().as_str() >= "4.2" {
+    if !jars::is_before(4, 2) {
         eventually("a share consumer to join", || join_share_group(&share, &topic));
     }
     let service = Service::start(&kafka.brokers);

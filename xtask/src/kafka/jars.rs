@@ -11,7 +11,7 @@ use crate::{install, process, workspace};
 
 /// Picks the release of Kafka to run.
 pub const VERSION_VARIABLE: &str = "TEST_KAFKA_VERSION";
-const DEFAULT_VERSION: &str = "4.3.1";
+const DEFAULT_VERSION: &str = "4.4.0";
 
 pub const CONSUMER_GROUPS: &str = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand";
 pub const CONSOLE_CONSUMER: &str = "org.apache.kafka.tools.consumer.ConsoleConsumer";
@@ -27,6 +27,11 @@ pub(super) const LIGHT_JVM: &[&str] =
 
 pub fn version() -> String {
     env::var(VERSION_VARIABLE).unwrap_or_else(|_| DEFAULT_VERSION.into())
+}
+
+/// Whether the release under test is older than this one.
+pub fn is_before(major: u32, minor: u32) -> bool {
+    version().split('.').map(|number| number.parse().unwrap_or(0)).lt([major, minor])
 }
 
 /// The command that runs a tool's main class, with these options for the JVM.
