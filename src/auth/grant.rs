@@ -76,7 +76,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::domain::seeded())]
+        #![proptest_config(crate::domain::seeded(256))]
 
         #[test]
         fn a_pattern_matches_what_its_regular_expression_does(pattern in "[ab.*]{0,5}", name in "[ab.]{0,5}") {

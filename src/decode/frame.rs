@@ -54,7 +54,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::decode::json::tests::seeded;
+    use crate::domain::seeded;
 
     proptest! {
         #![proptest_config(seeded(512))]

@@ -96,7 +96,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::domain::seeded())]
+        #![proptest_config(crate::domain::seeded(256))]
 
         #[test]
         fn takes_each_record_of_the_range_once_and_finishes_unless_a_transaction_is_open(

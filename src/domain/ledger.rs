@@ -133,7 +133,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::domain::seeded())]
+        #![proptest_config(crate::domain::seeded(256))]
 
         /// Each delivery is one record and one checkpoint; a rebalance starts the partition again at its commit.
         #[test]

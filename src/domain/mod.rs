@@ -23,7 +23,7 @@ pub mod topic;
 
 /// Property tests run the same cases every time.
 #[cfg(test)]
-pub(crate) fn seeded() -> proptest::test_runner::Config {
+pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
-    Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+    Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
 }

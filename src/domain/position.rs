@@ -210,7 +210,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded())]
+        #![proptest_config(seeded(256))]
 
         #[test]
         fn display_parses_back(position in positions()) {

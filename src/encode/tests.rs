@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::schema::Encoding;
 use super::*;
-use crate::decode::json::tests::seeded;
 use crate::domain::record::{Header, Record};
+use crate::domain::seeded;
 
 fn bytes() -> impl Strategy<Value = Vec<u8>> {
     prop_oneof![any::<Vec<u8>>(), "(?s).{0,40}|[ -~]{0,70}|[a-z]{0,70}".prop_map(String::into_bytes)]

@@ -57,7 +57,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::domain::seeded())]
+        #![proptest_config(crate::domain::seeded(256))]
         #[test]
         fn all_brokers_together_stay_within_the_bounds(brokers in 1..200_usize, micros in 0..10_000_000_u64) {
             prop_assert!(Window::near(brokers).unpacked_ahead * brokers <= UNPACKED_AHEAD);

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::decode::json::Checker;
-use crate::decode::json::tests::seeded;
+use crate::domain::seeded;
 
 fn long(number: i64) -> Vec<u8> {
     let mut bytes = Vec::new();

@@ -1,13 +1,9 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::*;
-
-pub fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(4711), failure_persistence: None, ..Default::default() }
-}
+use crate::domain::seeded;
 
 pub fn any_json() -> impl Strategy<Value = Value> {
     let text = || "[a-z\"\\\\\n{}:, é😀\u{1}]{0,12}|[a-z\\\\]{60,140}";

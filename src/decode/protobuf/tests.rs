@@ -6,7 +6,7 @@ use prost_reflect::prost::encoding::encode_varint;
 use super::*;
 use crate::decode::SchemaSource;
 use crate::decode::json::Checker;
-use crate::decode::json::tests::seeded;
+use crate::domain::seeded;
 
 fn compile(text: &str) -> Result<Protobuf, String> {
     Protobuf::compile(vec![SchemaSource { name: String::new(), text: text.into() }])

@@ -54,7 +54,7 @@ fn group(partitions: Vec<PartitionLag>) -> GroupLag {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn a_row_tells_what_the_log_holds(model in models()) {

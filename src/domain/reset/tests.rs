@@ -54,7 +54,7 @@ fn metadata() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn apply_does_what_was_planned_and_undo_takes_it_back(

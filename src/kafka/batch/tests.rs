@@ -101,7 +101,7 @@ fn records() -> impl Strategy<Value = Vec<Owned>> {
 }
 
 proptest! {
-    #![proptest_config(crate::domain::seeded())]
+    #![proptest_config(crate::domain::seeded(256))]
 
     #[test]
     fn every_codec_gives_the_records_back_whether_or_not_it_was_expanded_first(

@@ -63,7 +63,7 @@ fn what_is_unclear_is_refused_by_line() {
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn an_export_survives_a_spreadsheet(
