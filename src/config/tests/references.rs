@@ -72,7 +72,7 @@ fn what_is_shown_hides_secrets_and_whatever_came_by_reference() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 16, ..crate::domain::seeded() })]
+    #![proptest_config(crate::domain::seeded(16))]
 
     #[test]
     fn any_text_survives_encryption(secret in "[^\0]{1,40}") {
