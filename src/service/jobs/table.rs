@@ -1,6 +1,6 @@
 //! The jobs that this replica knows, within bounds.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use tokio_util::sync::CancellationToken;
 
@@ -27,7 +27,8 @@ pub struct Live {
 
 #[derive(Default)]
 pub struct Table {
-    jobs: HashMap<String, StoredJob>,
+    /// A hash table would double in size once enough jobs had passed through it.
+    jobs: BTreeMap<String, Box<StoredJob>>,
     pub live: HashMap<String, Live>,
     cancelled: HashSet<String>,
     /// Posted jobs have their own shelf, so that one-call reads never push them out.
@@ -44,7 +45,7 @@ struct Shelf {
 
 impl Table {
     pub fn get(&self, id: &str) -> Option<&StoredJob> {
-        self.jobs.get(id)
+        self.jobs.get(id).map(Box::as_ref)
     }
 
     pub fn is_cancelled(&self, id: &str) -> bool {
@@ -52,7 +53,7 @@ impl Table {
     }
 
     pub fn owned_by<'a>(&'a self, owner: &'a str) -> impl Iterator<Item = &'a StoredJob> {
-        self.jobs.values().filter(move |stored| stored.owner == owner)
+        self.jobs.values().map(Box::as_ref).filter(move |stored| stored.owner == owner)
     }
 
     /// The job as its owner is to see it.
@@ -81,7 +82,7 @@ impl Table {
         let shelf = &mut self.shelves[shelf_of(&stored)];
         shelf.oldest_first.insert((stored.touched, stored.job.id.clone()));
         shelf.weight += weight_of(&stored);
-        self.jobs.insert(stored.job.id.clone(), stored);
+        self.jobs.insert(stored.job.id.clone(), stored.into());
         self.forget_old(now_ms());
     }
 
@@ -122,7 +123,7 @@ impl Table {
         }
     }
 
-    fn take(&mut self, id: &str) -> Option<StoredJob> {
+    fn take(&mut self, id: &str) -> Option<Box<StoredJob>> {
         let stored = self.jobs.remove(id)?;
         let shelf = &mut self.shelves[shelf_of(&stored)];
         shelf.oldest_first.remove(&(stored.touched, id.to_owned()));
