@@ -16,7 +16,7 @@ use crate::domain::topic::Topic;
 
 const MOST_IDLE: usize = 32;
 const IDLE_LIFE: Duration = Duration::from_secs(20);
-/// What all reads together may fetch at once for the sake of distance. They hold up to three times that.
+/// What all wide windows together may fetch at once. They hold up to three times that.
 const WIDE_BYTES: usize = 2 * WIDEST;
 
 pub(super) struct Pool {
@@ -31,7 +31,7 @@ impl Default for Pool {
 }
 
 impl Pool {
-    /// The window for reading `topic`. One that is wide for the sake of distance lasts as long as its permit.
+    /// The window for reading `topic`. A wide one lasts as long as its permit.
     pub fn window(
         &self,
         cluster: &Cluster,
@@ -44,10 +44,11 @@ impl Pool {
             Pace::Follow => (Window::near(cluster.contact.broker_count()), None),
             Pace::Bulk => {
                 let leaders = topic.partitions.iter().map(|info| info.leader).collect::<BTreeSet<_>>().len();
-                let wide = Window::distant(leaders, cluster.contact.round_trip()).and_then(|window| {
-                    let bytes = (window.fetch_bytes * leaders) as u32;
-                    Some((window, Some(self.wide_bytes.clone().try_acquire_many_owned(bytes).ok()?)))
-                });
+                let wide = Window::wide(leaders, topic.partitions.len(), cluster.contact.round_trip())
+                    .and_then(|window| {
+                        let bytes = (window.fetch_bytes * leaders) as u32;
+                        Some((window, Some(self.wide_bytes.clone().try_acquire_many_owned(bytes).ok()?)))
+                    });
                 wide.unwrap_or((Window::near(leaders), None))
             }
         }
@@ -56,7 +57,7 @@ impl Pool {
     /// Connects the reader that a topic on all brokers needs.
     pub fn warm(&self, cluster: &Cluster) {
         let brokers = cluster.contact.broker_count();
-        let window = Window::distant(brokers, cluster.contact.round_trip()).unwrap_or(Window::near(brokers));
+        let window = Window::wide(brokers, 0, cluster.contact.round_trip()).unwrap_or(Window::near(brokers));
         if let Ok(reader) =
             Reader::new(cluster, Kind { pace: Pace::Bulk, window, isolation: Isolation::default() })
         {
