@@ -39,7 +39,8 @@ pub fn is_compressed(head: &Head) -> bool {
 pub fn is_one_bare_record(head: &Head, mut records: &[u8]) -> bool {
     let mut headers = || {
         let fields = &mut sized(&mut records)??.get(1..)?;
-        (varint::signed(fields)?, varint::signed(fields)?, sized(fields)?, sized(fields)?);
+        let _deltas = [varint::signed(fields)?, varint::signed(fields)?];
+        let _key_and_value = [sized(fields)?, sized(fields)?];
         varint::signed(fields)
     };
     count(head) == 1 && !is_compressed(head) && headers() == Some(0)
