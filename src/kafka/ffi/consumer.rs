@@ -188,8 +188,11 @@ impl<'a> Fetched<'a> {
     }
 
     pub fn timestamp(&self) -> Option<i64> {
-        // SAFETY: the message is live, and its timestamp's type is not asked for.
-        Some(unsafe { sys::rd_kafka_message_timestamp(self.1, std::ptr::null_mut()) })
-            .filter(|&stamp| stamp >= 0)
+        let none = sys::rd_kafka_timestamp_type_t::RD_KAFKA_TIMESTAMP_NOT_AVAILABLE;
+        let mut kind = none;
+        // SAFETY: the message is live.
+        let stamp = unsafe { sys::rd_kafka_message_timestamp(self.1, &mut kind) };
+        // The oldest format has no stamp, which the library gives as 0.
+        (kind != none && stamp >= 0).then_some(stamp)
     }
 }
