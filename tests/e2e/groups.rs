@@ -42,6 +42,8 @@ fn sweeps_find_each_coordinator_without_asking(kafka: &Fixtures) {
     for group in ["billing", "polygenelubricants", "größe", "🚚"] {
         kafka.commit(group, "orders", &[(0, 5)]);
     }
+    // Each of the service's few clients looks for one coordinator of its own, so groups must outnumber those.
+    (0..15).for_each(|number| kafka.commit(&format!("more-{number}"), "orders", &[(0, 5)]));
     let proxy = Proxy::start(&kafka.brokers).unwrap();
     let listed = Service::start(&proxy.brokers()).get("/v1/groups").ok()["groups"].as_array().unwrap().len();
     assert_eq!(proxy.requests(Api::OFFSET_FETCH), listed);
