@@ -37,17 +37,19 @@ fn every_doubt_is_a_breach() {
     let without_rows = kafka.group(&topic, &[(0, 5)]);
     let removal = json!({"offsets": [{"topic": topic, "partition": 0, "offset": null}], "execute": true});
     service.reset(&without_rows, &removal).ok();
-    // Kafka 3 forgets a group with its last commit.
-    match jars::is_before(4, 0) {
-        true => service.lag(&without_rows, "max_lag=1000").problem(404, "group_not_found"),
-        false => service.lag(&without_rows, "max_lag=1000").problem(409, "lag_exceeded"),
-    };
-
-    for (group, cause) in [
+    let mut doubts = vec![
         (kafka.group(&topic, &[(1, 5)]), "no commit on"),
         (kafka.group(&topic, &[(0, 5), (1, 2)]), "retention"),
         (kafka.group(&topic, &[(0, 6), (1, 5)]), "past the end"),
-    ] {
+    ];
+    // Kafka 3 forgets a group with its last commit.
+    if jars::is_before(4, 0) {
+        service.lag(&without_rows, "max_lag=1000").problem(404, "group_not_found");
+    } else {
+        doubts.push((without_rows, "no commits"));
+    }
+
+    for (group, cause) in doubts {
         for limit in ["max_lag=1000", "max_time_lag=1000d"] {
             let problem = service.lag(&group, limit).problem(409, "lag_exceeded");
             assert!(problem["detail"].as_str().unwrap().contains(cause), "{problem}");
