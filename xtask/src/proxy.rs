@@ -13,6 +13,10 @@ use anyhow::Result;
 
 use crate::kafka::wire::{self, Api};
 
+const PACKET_BYTES: usize = 16 << 10;
+/// A sleep overshoots, which a thin link makes up for by this much.
+const LINK_SLACK: Duration = Duration::from_millis(5);
+
 /// What becomes of one answer.
 pub enum Verdict {
     Pass,
@@ -32,6 +36,9 @@ struct State {
     closed: bool,
     sockets: Vec<TcpStream>,
     requests: Vec<Api>,
+    connections: usize,
+    /// Bytes a second, and when the link has carried all that it was given.
+    link: Option<(f64, Instant)>,
 }
 
 struct Shared {
@@ -89,6 +96,11 @@ impl Proxy {
         self.judge(|_, _| Verdict::Hold);
     }
 
+    /// Acts like a thin link: the answers on all connections together get this many bytes a second.
+    pub fn limit(&self, bytes_per_second: u64) {
+        self.0.state().link = Some((bytes_per_second as f64, Instant::now()));
+    }
+
     /// Closes every connection. New ones work.
     pub fn cut(&self) {
         for socket in self.0.state().sockets.drain(..) {
@@ -107,6 +119,12 @@ impl Proxy {
         let mut state = self.0.state();
         state.rule = None;
         state.refusing = false;
+        state.link = None;
+    }
+
+    /// How many connections have been made through it, in all.
+    pub fn connections(&self) -> usize {
+        self.0.state().connections
     }
 
     /// How many requests of this kind have passed.
@@ -141,21 +159,38 @@ impl Shared {
         for socket in [&client, &broker] {
             socket.set_nodelay(true)?;
         }
+        state.connections += 1;
         state.sockets.retain(|socket| socket.peer_addr().is_ok());
         state.sockets.push(client.try_clone()?);
         let (asked, awaited) = mpsc::channel();
         let shared = self.clone();
-        pump(client.try_clone()?, broker.try_clone()?, move |request| {
+        pump(client.try_clone()?, broker.try_clone()?, move |request, broker| {
             let api = Api::of(request);
             shared.state().requests.push(api);
-            asked.send((api, Instant::now())).is_ok()
+            asked.send((api, Instant::now())).is_ok() && broker.write_all(request).is_ok()
         });
         let shared = self.clone();
         // A broker answers in the order it was asked.
-        pump(broker, client, move |answer| {
+        pump(broker, client, move |answer, client| {
             awaited.recv().is_ok_and(|(api, at)| shared.admit(api, at, answer))
+                && shared.carry(answer, client).is_ok()
         });
         Ok(())
+    }
+
+    fn carry(&self, mut bytes: &[u8], to: &mut TcpStream) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let mut state = self.state();
+            let Some((rate, free_at)) = &mut state.link else { break };
+            let packet = bytes.split_off(..bytes.len().min(PACKET_BYTES)).unwrap_or_default();
+            let begins = (*free_at).max(Instant::now() - LINK_SLACK);
+            *free_at = begins + Duration::from_secs_f64(packet.len() as f64 / *rate);
+            let wait = free_at.saturating_duration_since(Instant::now());
+            drop(state);
+            thread::sleep(wait);
+            to.write_all(packet)?;
+        }
+        to.write_all(bytes)
     }
 
     fn admit(&self, api: Api, asked_at: Instant, answer: &mut Vec<u8>) -> bool {
@@ -182,16 +217,14 @@ impl Shared {
     }
 }
 
-/// Copies frames on a thread of its own, until a side closes or `admit` says no.
+/// Hands each frame to `forward` on a thread of its own, until a side closes or `forward` says no.
 fn pump(
     mut from: TcpStream,
     mut to: TcpStream,
-    mut admit: impl FnMut(&mut Vec<u8>) -> bool + Send + 'static,
+    mut forward: impl FnMut(&mut Vec<u8>, &mut TcpStream) -> bool + Send + 'static,
 ) {
     thread::spawn(move || {
-        while wire::read_frame(&mut from)
-            .is_ok_and(|mut frame| admit(&mut frame) && to.write_all(&frame).is_ok())
-        {}
+        while wire::read_frame(&mut from).is_ok_and(|mut frame| forward(&mut frame, &mut to)) {}
         for socket in [from, to] {
             let _ = socket.shutdown(Shutdown::Both);
         }
