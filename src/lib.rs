@@ -3,6 +3,7 @@
 //! Imports point one way: `http` → `service` → `kafka`, `registry`, `decode`, `filter`, `encode` → `domain`.
 
 pub mod auth;
+mod blocking;
 pub mod cli;
 pub mod config;
 pub mod decode;

@@ -1,4 +1,3 @@
-#[path = "kafka/ffi/allocator.rs"]
 mod allocator;
 
 fn main() -> std::process::ExitCode {

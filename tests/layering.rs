@@ -12,10 +12,21 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("decode", &["domain", "encode", "varint"]),
     ("filter", &["domain", "decode", "encode"]),
     ("registry", &["domain", "decode", "encode", "outbound"]),
-    ("kafka", &["domain", "outbound", "varint"]),
+    ("kafka", &["blocking", "domain", "outbound", "varint"]),
     (
         "service",
-        &["domain", "kafka", "registry", "decode", "filter", "encode", "auth", "config", "telemetry"],
+        &[
+            "domain",
+            "kafka",
+            "registry",
+            "decode",
+            "filter",
+            "encode",
+            "auth",
+            "config",
+            "telemetry",
+            "blocking",
+        ],
     ),
 ];
 
@@ -59,15 +70,15 @@ fn imports_point_one_way() {
 }
 
 #[test]
-fn unsafe_code_has_one_home() {
-    let in_ffi = |name: &str| name.starts_with("kafka/ffi");
-    assert_absent(r"\bunsafe\s*(\{|\(|fn|impl|extern|trait)", |name| !in_ffi(name));
-    assert_absent(r"\bunsafe_code\b", |name| !in_ffi(name) && name != "kafka/mod.rs");
+fn unsafe_code_has_two_small_homes() {
+    let homes = ["allocator.rs", "kafka/librdkafka/unwrapped.rs"];
+    assert_absent(r"\bunsafe(_code\b|\s*(\{|\(|fn|impl|extern|trait))", |name| !homes.contains(&name));
 }
 
 #[test]
-fn only_the_kafka_layer_knows_the_client_library() {
-    assert_absent(r"\brdkafka(_sys)?::", |name| !name.starts_with("kafka/"));
+fn only_the_kafka_layer_knows_the_client_libraries() {
+    assert_absent(r"\brdkafka(_sys)?::", |name| !name.starts_with("kafka/librdkafka/"));
+    assert_absent(r"\bkafka_protocol::", |name| !name.starts_with("kafka/"));
 }
 
 #[test]

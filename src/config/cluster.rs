@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use secrecy::SecretString;
-
 use super::layer::Scope;
 use super::{Sources, kafka, plain_name, registry};
 use crate::domain::error::Result;
-use crate::kafka::is_secret_property;
+use crate::kafka::{ClientSettings, Properties, is_secret_property};
 use crate::registry::RegistryConfig;
 
 const DEFAULT: &str = "default";
@@ -16,7 +14,9 @@ const DEFAULT: &str = "default";
 pub struct ClusterSettings {
     pub name: String,
     /// In librdkafka's names, checked, and with `bootstrap.servers`.
-    pub kafka: BTreeMap<String, SecretString>,
+    pub kafka: Properties,
+    /// What they mean.
+    pub client: ClientSettings,
     /// The same properties with their secrets hidden.
     pub shown: BTreeMap<String, String>,
     pub registry: Option<RegistryConfig>,
@@ -47,32 +47,16 @@ pub fn all(sources: &Sources, warnings: &mut Vec<String>) -> Result<Vec<ClusterS
 
 fn one(name: String, scope: &Scope, warnings: &mut Vec<String>) -> Result<ClusterSettings> {
     let (kafka, of_registry) = kafka::read(scope, warnings)?;
+    let properties = kafka.iter().map(|(name, value)| (name.clone(), value.clone().into_secret())).collect();
+    let client = ClientSettings::new(&properties).map_err(|it| kafka[&it.property].refuse(it.complaint))?;
     Ok(ClusterSettings {
         name,
+        client,
         registry: registry::read(scope, of_registry, &kafka, warnings)?,
         shown: kafka
             .iter()
             .map(|(name, value)| (name.clone(), value.shown(is_secret_property(name))))
             .collect(),
-        kafka: kafka.into_iter().map(|(name, value)| (name, value.into_secret())).collect(),
+        kafka: properties,
     })
-}
-
-impl ClusterSettings {
-    fn property(&self, name: &str) -> Option<&str> {
-        self.kafka.get(name).map(secrecy::ExposeSecret::expose_secret)
-    }
-
-    /// Each as `host:port`.
-    pub fn brokers(&self) -> impl Iterator<Item = &str> {
-        self.property(kafka::BOOTSTRAP).unwrap_or_default().split(',')
-    }
-
-    pub fn uses_tls(&self) -> bool {
-        self.property(kafka::PROTOCOL).is_some_and(|protocol| protocol.to_uppercase().contains("SSL"))
-    }
-
-    pub fn uses_sasl(&self) -> bool {
-        self.property(kafka::MECHANISM).is_some()
-    }
 }

@@ -120,6 +120,8 @@ keys! { OF_SERVICE:
     MAX_READS "max_reads" One("COUNT"), "16";
     /// Followers and group members at once
     MAX_FOLLOWS "max_follows" One("COUNT"), "64";
+    /// The largest record that a stream takes, unpacked
+    MAX_RECORD_MIB "max_record_mib" One("MIB"), "32";
     /// The longest wait for a look-up, or for a read to advance
     BROKER_TIMEOUT "broker_timeout" One("DURATION"), "30s";
     /// The longest wait for a caller that has stopped reading

@@ -31,6 +31,7 @@ pub use self::tls::TlsSettings;
 use self::value::{Value, refuse};
 use crate::domain::error::Result;
 use crate::domain::topic::is_topic_name;
+use crate::kafka::ClusterLimits;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -43,6 +44,7 @@ pub struct Settings {
     pub state_topic: Option<String>,
     pub max_reads: usize,
     pub max_follows: usize,
+    pub max_record_bytes: usize,
     pub broker_timeout: Duration,
     pub client_timeout: Duration,
     pub drain_timeout: Duration,
@@ -77,6 +79,7 @@ impl Settings {
             state_topic: top.optional(keys::STATE_TOPIC)?.as_ref().map(plain_name).transpose()?,
             max_reads: count(&top, keys::MAX_READS, 1)?,
             max_follows: count(&top, keys::MAX_FOLLOWS, 0)?,
+            max_record_bytes: count(&top, keys::MAX_RECORD_MIB, 1)? << 20,
             broker_timeout: timeout(&top, keys::BROKER_TIMEOUT)?,
             client_timeout: timeout(&top, keys::CLIENT_TIMEOUT)?,
             drain_timeout: top.one(keys::DRAIN_TIMEOUT)?.duration()?,
@@ -93,6 +96,15 @@ impl Settings {
         };
         sources.check_variables(&mut settings.warnings)?;
         Ok(settings)
+    }
+
+    /// With a new memory budget, for all clusters that are made from the result.
+    pub fn cluster_limits(&self) -> ClusterLimits {
+        ClusterLimits {
+            timeout: self.broker_timeout,
+            max_record_bytes: self.max_record_bytes,
+            budget: Default::default(),
+        }
     }
 
     /// The settings of `kafspan serve` with these flags and no variables.

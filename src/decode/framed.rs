@@ -16,7 +16,7 @@ pub trait Schemas: Send + Sync {
     /// What is known without asking anyone.
     fn cached(&self, id: SchemaId) -> Option<Lookup>;
 
-    /// Blocks. An error means that there was no answer, and says nothing about the schema.
+    /// An error means that there was no answer, and says nothing about the schema.
     fn fetch(&self, id: SchemaId) -> Result<Lookup>;
 }
 

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::error::{Code, Error, Result};
 use super::job::Job;
 use super::partition::{Commit, PerPartition, TopicPartition};
+use super::place::Note;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(examples(json!({"group": "analytics", "offsets": [{"topic": "orders", "partition": 0, "offset": 10}], "stale": []})))]
@@ -51,16 +52,22 @@ pub fn commits_after(job: &Job, now: &PerPartition<Commit>) -> Result<PerPartiti
         let at = TopicPartition::new(job.topic.clone(), range.partition);
         // The caller chose to skip what was lost, so that counts as covered.
         let lost = job.lost.iter().filter(|lost| lost.partition == range.partition);
-        let covered_from = lost.map(|lost| lost.from).fold(range.from, i64::min);
+        let covered_from = lost.clone().map(|lost| lost.from).fold(range.from, i64::min);
+        // A commit that the job found truncated is of another log, so it is not further on.
+        let is_void =
+            |offset| range.note == Some(Note::Truncated) && lost.clone().any(|lost| lost.to == offset);
         match now.get(&at).map(|commit| commit.offset) {
-            Some(offset) if offset >= range.position => {}
+            Some(offset) if offset >= range.position && !is_void(offset) => {}
             Some(offset) if offset < covered_from => {
                 return Err(Code::OffsetsChanged.because(format!(
                     "The group stands at {offset} on {at}, but the job began at {covered_from}, so committing it \
                      would skip the records between. Commit the earlier job first, or read from=group:…."
                 )));
             }
-            _ => drop(wanted.insert(at, Some(Commit { offset: range.position, metadata: String::new() }))),
+            _ => {
+                let (offset, leader_epoch) = (range.position, range.leader_epoch);
+                wanted.insert(at, Some(Commit { offset, metadata: String::new(), leader_epoch }));
+            }
         }
     }
     Ok(wanted)
@@ -73,7 +80,7 @@ mod tests {
 
     /// The job read offsets 5 to 9.
     fn written(now: Option<i64>, lost: &[Lost]) -> Result<Vec<i64>, Code> {
-        let range = Range { topic: None, partition: 0, from: 5, to: Some(20), position: 10, note: None };
+        let range = Range { from: 5, to: Some(20), position: 10, ..Range::default() };
         let job =
             Job { topic: "orders".into(), partitions: vec![range], lost: lost.to_vec(), ..Job::default() };
         let now =
@@ -88,6 +95,6 @@ mod tests {
         assert_eq!(written(Some(7), &[]), Ok(vec![10]));
         assert_eq!(written(Some(12), &[]), Ok(vec![]));
         assert_eq!(written(Some(4), &[]), Err(Code::OffsetsChanged));
-        assert_eq!(written(Some(4), &[Lost { partition: 0, from: 4, to: 5 }]), Ok(vec![10]));
+        assert_eq!(written(Some(4), &[Lost::new(0, 4..5)]), Ok(vec![10]));
     }
 }

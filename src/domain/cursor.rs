@@ -1,18 +1,28 @@
 //! How far one partition has been read, and whether it is finished.
 //!
 //! The record at `end - 1` may never come: it can be a transaction marker, aborted or compacted away. So a
-//! partition finishes on its position, which any later record or the broker's "end of log" moves on.
+//! partition finishes on its position, which any later record or batch moves on.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cursor {
     position: i64,
     end: Option<i64>,
+    leader_epoch: Option<i32>,
 }
 
 impl Cursor {
     /// Covers `from` up to, but not including, `end`; without an end it follows for ever.
     pub fn new(from: i64, end: Option<i64>) -> Self {
-        Self { position: from, end }
+        Self { position: from, end, leader_epoch: None }
+    }
+
+    /// The leader epoch under which the log is known to have held the position, and a fixed end.
+    pub fn leader_epoch(self) -> Option<i32> {
+        self.leader_epoch
+    }
+
+    pub fn set_leader_epoch(&mut self, epoch: Option<i32>) {
+        self.leader_epoch = epoch;
     }
 
     /// Every record below this has been taken, and none at or above it.

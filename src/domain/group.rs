@@ -1,5 +1,7 @@
 //! What Kafka tells about consumer groups.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -18,7 +20,7 @@ pub enum GroupState {
 
 #[derive(Clone, Debug)]
 pub struct GroupListing {
-    pub name: String,
+    pub name: Arc<str>,
     pub state: GroupState,
 }
 

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::error::Error;
-use super::position::{Position, PositionText};
+use super::place::Note;
+use super::position::{Position, PositionText, pairs_text};
 use super::range::{Lost, Range};
 use super::read_options::ReadOptions;
 
@@ -74,7 +75,10 @@ impl Job {
     pub fn rewind(&mut self) {
         let planned = &self.partitions;
         self.lost.retain(|lost| {
-            planned.iter().any(|range| range.partition == lost.partition && lost.to <= range.from)
+            planned.iter().any(|range| {
+                range.partition == lost.partition
+                    && (lost.to <= range.from || range.note == Some(Note::Truncated))
+            })
         });
         self.partitions.iter_mut().for_each(|range| range.position = range.from);
         (self.records, self.scanned, self.filter_errors) = (0, 0, 0);
@@ -94,6 +98,7 @@ impl Job {
             let offsets = open.iter().filter_map(|range| Some((range.partition, offset(range)?)));
             PositionText(Position::Offsets(offsets.collect()).to_string())
         };
+        let epochs = pairs_text(open.iter().filter_map(|range| Some((range.partition, range.leader_epoch?))));
         let rest = ReadOptions {
             topic: None,
             name: None,
@@ -112,6 +117,7 @@ impl Job {
             partitioner: None,
             topic_id: Some(self.topic_id.to_string()),
             resumed: Some(true),
+            leader_epochs: Some(epochs).filter(|epochs| !epochs.is_empty()),
             known_partitions: options.known_partitions.map(|known| {
                 self.partitions.iter().map(|range| range.partition as u32 + 1).fold(known, u32::max)
             }),
@@ -141,6 +147,7 @@ mod tests {
             from: 0,
             to: Some(10),
             position,
+            leader_epoch: (partition == 1).then_some(3),
             note: None,
         };
         let partitions = vec![range(0, 10), range(1, 4), range(2, 0)];
@@ -150,7 +157,7 @@ mod tests {
         job.offer_resume(&serde_json::from_str(asked).unwrap());
         assert_eq!(
             job.resume.unwrap(),
-            "/v1/topics/orders/records?contains=a%26b&from=offsets:1=4,2=0&limit=6&resumed=true\
+            "/v1/topics/orders/records?contains=a%26b&from=offsets:1=4,2=0&leader_epochs=1=3&limit=6&resumed=true\
              &to=offsets:1=10,2=10&topic_id=id"
         );
     }

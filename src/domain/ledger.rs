@@ -14,6 +14,7 @@ pub struct Reached {
     pub partition: TopicPartition,
     pub tenure: Tenure,
     pub offset: i64,
+    pub leader_epoch: Option<i32>,
 }
 
 #[derive(Default)]
@@ -71,7 +72,11 @@ impl Ledger {
             if self.owned.get(&reached.partition) == Some(&reached.tenure) {
                 commits.insert(
                     reached.partition.clone(),
-                    Commit { offset: reached.offset, metadata: String::new() },
+                    Commit {
+                        offset: reached.offset,
+                        metadata: String::new(),
+                        leader_epoch: reached.leader_epoch,
+                    },
                 );
             } else {
                 stale.insert(reached.partition.clone());
@@ -148,7 +153,7 @@ mod tests {
                         let index = partition as usize;
                         delivered.push((partition, positions[index]));
                         positions[index] += 1;
-                        let moved = vec![Reached { partition: at(partition), tenure: tenures[index], offset: positions[index] }];
+                        let moved = vec![Reached { partition: at(partition), tenure: tenures[index], offset: positions[index], leader_epoch: None }];
                         prop_assert_eq!(ledger.checkpoint(delivered.len() as u64, moved, 0), delivered.len() as u64);
                     }
                     Event::Rebalance(partition) => {

@@ -27,11 +27,20 @@ impl std::fmt::Display for TopicPartition {
 pub type PerPartition<T> = BTreeMap<TopicPartition, T>;
 
 /// A group's stored position: the next offset that it will read.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Eq)]
 pub struct Commit {
     pub offset: i64,
     /// Empty when the committer gave none.
     pub metadata: String,
+    /// The leader epoch under which the offset was reached, if the committer gave it (KIP-320).
+    pub leader_epoch: Option<i32>,
+}
+
+/// The epoch only vouches for the offset, and some brokers do not store it.
+impl PartialEq for Commit {
+    fn eq(&self, other: &Self) -> bool {
+        (self.offset, &self.metadata) == (other.offset, &other.metadata)
+    }
 }
 
 /// Whether records of open and aborted transactions are visible.

@@ -5,12 +5,14 @@ use utoipa::ToSchema;
 
 use super::partition::Isolation;
 use super::position::Position;
-use super::topic::{Log, Stamped};
+use super::topic::{Log, OffsetAndTimestamp};
 
 /// Why an offset is not plainly the one that was asked for. Where several apply, the first is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Note {
+    /// The commit is of a log that an election has since cut below it. The offset is where the two logs part.
+    Truncated,
     /// The group has no commit on this partition.
     Uncommitted,
     /// The time is older than the oldest record of a log that has been trimmed.
@@ -35,6 +37,11 @@ pub enum Place {
     Expired(i64),
     /// This commit lies past the high watermark.
     CommitPastEnd(i64),
+    /// The log was cut `at` an offset below this commit, and has grown past the commit again with other records.
+    Truncated {
+        at: i64,
+        commit: i64,
+    },
     Uncommitted,
     /// `offsets:` does not name the partition.
     Omitted,
@@ -47,10 +54,15 @@ pub struct Facts {
     /// For a group: its commit, asked before the log was.
     pub commit: Option<i64>,
     /// For a time: the first entry stamped at or after it, asked after the log was.
-    pub found: Option<Stamped>,
+    pub found: Option<OffsetAndTimestamp>,
 }
 
 impl Place {
+    /// The place of a commit, given that the offsets up to it have been lost to an election.
+    pub fn truncated(self, lost: std::ops::Range<i64>) -> Self {
+        if let Self::At(commit, _) = self { Self::Truncated { at: lost.start, commit } } else { self }
+    }
+
     pub fn of(position: &Position, partition: i32, facts: Facts, isolation: Isolation) -> Self {
         let Facts { log, commit, found } = facts;
         let latest = log.visible_end(isolation);

@@ -53,7 +53,7 @@ impl Position {
             Some(("group", "")) => Err(invalid("`group:` names no group. Write it as `group:billing`.")),
             Some(("group", group)) => Ok(Self::Group(group.to_owned())),
             Some(("offset", offset)) => whole_number(offset, "offset").map(Self::Offset),
-            Some(("offsets", list)) => offsets(list).map(Self::Offsets),
+            Some(("offsets", list)) => pairs(list, "offset", "offsets:").map(Self::Offsets),
             Some(("time", time)) => times.parse(time).map(Self::Time),
             _ => times.parse(text).map(Self::Time).map_err(|error| no_position(word, times).unwrap_or(error)),
         }
@@ -80,18 +80,31 @@ fn no_position(word: &str, times: &TimeContext) -> Option<Error> {
     })
 }
 
-fn offsets(list: &str) -> Result<BTreeMap<i32, i64>> {
-    let mut offsets = BTreeMap::new();
+pub fn parse_leader_epochs(list: &str) -> Result<BTreeMap<i32, i32>> {
+    pairs(list, "leader epoch", "leader_epochs=")
+}
+
+/// A number for each partition: `0=12,1=40`.
+fn pairs<N: FromStr + Default + PartialOrd>(
+    list: &str,
+    what: &str,
+    prefix: &str,
+) -> Result<BTreeMap<i32, N>> {
+    let mut numbers = BTreeMap::new();
     for pair in list.split(',') {
-        let (partition, offset) = pair.split_once('=').ok_or_else(|| {
-            invalid(format!("`{pair}` is not a partition and its offset. Write `offsets:0=12,1=40`."))
+        let (partition, number) = pair.split_once('=').ok_or_else(|| {
+            invalid(format!("`{pair}` is not a partition and its {what}. Write `{prefix}0=12,1=40`."))
         })?;
         let partition = whole_number(partition, "partition")?;
-        if offsets.insert(partition, whole_number(offset, "offset")?).is_some() {
-            return Err(invalid(format!("`offsets:` names partition {partition} twice. Keep one of them.")));
+        if numbers.insert(partition, whole_number(number, what)?).is_some() {
+            return Err(invalid(format!("`{prefix}` names partition {partition} twice. Keep one of them.")));
         }
     }
-    Ok(offsets)
+    Ok(numbers)
+}
+
+pub fn pairs_text(pairs: impl IntoIterator<Item = (impl fmt::Display, impl fmt::Display)>) -> String {
+    pairs.into_iter().map(|(partition, number)| format!("{partition}={number}")).collect::<Vec<_>>().join(",")
 }
 
 fn whole_number<N: FromStr + Default + PartialOrd>(text: &str, what: &str) -> Result<N> {
@@ -114,8 +127,7 @@ impl fmt::Display for Position {
             Self::Offset(offset) => write!(formatter, "offset:{offset}"),
             Self::BeforeLatest(count) => write!(formatter, "latest-{count}"),
             Self::Offsets(offsets) => {
-                let pairs: Vec<_> = offsets.iter().map(|(at, offset)| format!("{at}={offset}")).collect();
-                write!(formatter, "offsets:{}", pairs.join(","))
+                write!(formatter, "offsets:{}", pairs_text(offsets))
             }
         }
     }

@@ -32,23 +32,30 @@ pub enum OnDataLoss {
 }
 
 /// Offsets that were asked for and are gone; `to` is not included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Lost {
+    /// Only for a group member, which may read several topics.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topic: Option<Arc<str>>,
     pub partition: i32,
     pub from: i64,
     pub to: i64,
 }
 
 impl Lost {
+    pub fn new(partition: i32, offsets: std::ops::Range<i64>) -> Self {
+        Self { topic: None, partition, from: offsets.start, to: offsets.end }
+    }
+
     /// The part of `from..to` that lies below the log start, if any.
     pub fn below(start: i64, partition: i32, from: i64, to: Option<i64>) -> Option<Self> {
         let to = to.map_or(start, |to| to.min(start));
-        (from < to).then_some(Self { partition, from, to })
+        (from < to).then_some(Self::new(partition, from..to))
     }
 
     /// `lost` is not empty.
     pub fn error(topic: &str, lost: &[Self]) -> Error {
-        let Self { partition, from, to } = lost[0];
+        let Self { partition, from, to, .. } = lost[0];
         let others = match lost.len() - 1 {
             0 => String::new(),
             more => format!(", and others on {more} more partitions,"),
@@ -63,7 +70,7 @@ impl Lost {
 }
 
 /// One partition of a job.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Range {
     /// Only for a group member, which may read several topics.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -75,12 +82,17 @@ pub struct Range {
     pub to: Option<i64>,
     /// The offset that the stream has got to.
     pub position: i64,
+    /// The leader epoch under which the log held these offsets. By it a later read notices truncation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leader_epoch: Option<i32>,
     pub note: Option<Note>,
 }
 
 impl Range {
     pub fn cursor(&self) -> Cursor {
-        Cursor::new(self.position, self.to)
+        let mut cursor = Cursor::new(self.position, self.to);
+        cursor.set_leader_epoch(self.leader_epoch);
+        cursor
     }
 }
 
@@ -110,6 +122,7 @@ impl Ranges {
         ends: &[Place],
         rules: Rules,
     ) -> Result<()> {
+        let start = from;
         let Some((from, from_note)) =
             offset_of(from, at, log, rules, rules.if_uncommitted, "if_uncommitted")?
         else {
@@ -130,9 +143,17 @@ impl Ranges {
             }
         }
         let (to, end_note) = (end.map(|(offset, _)| offset), end.and_then(|(_, note)| note));
-        let lost = Lost::below(log.start, at.partition, from, to);
-        self.lost.extend(lost);
-        let (from, notes) = (lost.map_or(from, |lost| lost.to), from_note.into_iter().chain(end_note));
+        // As a start, the group has consumed records that are gone. As the end, they are what was asked for.
+        let truncated = |place: &Place| {
+            if let Place::Truncated { at, commit } = *place { Some(at..commit) } else { None }
+        };
+        let of_end = ends.iter().filter_map(truncated).find(|gone| Some(gone.start) == to);
+        let truncated = truncated(&start).or(of_end.map(|gone| gone.start.max(from)..gone.end));
+        self.lost.extend(truncated.filter(|gone| !gone.is_empty()).map(|gone| Lost::new(at.partition, gone)));
+        let expired = Lost::below(log.start, at.partition, from, to);
+        let (from, notes) =
+            (expired.as_ref().map_or(from, |lost| lost.to), from_note.into_iter().chain(end_note));
+        self.lost.extend(expired);
         self.notes.extend(notes.clone());
         self.ranges.push(Range {
             topic: None,
@@ -140,6 +161,7 @@ impl Ranges {
             from,
             to,
             position: from,
+            leader_epoch: log.leader_epoch,
             note: notes.min(),
         });
         Ok(())
@@ -167,6 +189,7 @@ fn offset_of(
         (Place::Omitted, _) => return Ok(None),
         (Place::At(offset, note), _) => (offset, note),
         (Place::Expired(offset), _) => (offset, None),
+        (Place::Truncated { at, .. }, _) => (at, Some(Note::Truncated)),
         (Place::CommitPastEnd(_), _) if rules.on_data_loss == OnDataLoss::Skip => {
             (latest, Some(Note::Clamped))
         }
@@ -191,7 +214,7 @@ fn offset_of(
 mod tests {
     use super::*;
 
-    const LOG: Log = Log { start: 5, stable: 20, end: 20 };
+    const LOG: Log = Log { start: 5, last_stable: 20, end: 20, leader_epoch: None };
 
     fn plan(from: Place, ends: &[Place]) -> Ranges {
         let mut ranges = Ranges::default();
@@ -206,15 +229,24 @@ mod tests {
     }
 
     #[test]
+    fn a_truncated_commit_stands_for_where_the_logs_part_and_loses_what_lay_between() {
+        let truncated = Place::Truncated { at: 8, commit: 15 };
+        let outline = |ranges: Ranges| (ranges.ranges[0].from, ranges.ranges[0].to, ranges.lost);
+        assert_eq!(
+            outline(plan(truncated, &[Place::At(20, None)])),
+            (8, Some(20), vec![Lost::new(0, 8..15)])
+        );
+        assert_eq!(
+            outline(plan(Place::At(10, None), &[truncated])),
+            (10, Some(8), vec![Lost::new(0, 10..15)])
+        );
+        assert_eq!(outline(plan(Place::At(5, None), &[Place::At(7, None), truncated])), (5, Some(7), vec![]));
+    }
+
+    #[test]
     fn only_expired_offsets_inside_the_range_are_lost() {
-        assert_eq!(
-            plan(Place::Expired(1), &[Place::At(10, None)]).lost,
-            [Lost { partition: 0, from: 1, to: 5 }]
-        );
-        assert_eq!(
-            plan(Place::Expired(1), &[Place::Expired(3)]).lost,
-            [Lost { partition: 0, from: 1, to: 3 }]
-        );
+        assert_eq!(plan(Place::Expired(1), &[Place::At(10, None)]).lost, [Lost::new(0, 1..5)]);
+        assert_eq!(plan(Place::Expired(1), &[Place::Expired(3)]).lost, [Lost::new(0, 1..3)]);
         assert_eq!(plan(Place::Expired(3), &[Place::Expired(3)]).lost, []);
         assert_eq!(plan(Place::Expired(1), &[Place::Uncommitted]).lost, []);
     }

@@ -66,6 +66,8 @@ pub struct ReadOptions {
     pub events: Option<bool>,
     /// Set by `resume`: the range was planned before, so a log that has since shrunk is data loss.
     pub resumed: Option<bool>,
+    /// Set by `resume`: each partition's leader epoch, such as `0=3,1=5`, by which a truncated log is noticed.
+    pub leader_epochs: Option<String>,
     /// Set by the `resume` of a follower: partitions from this number on are new, and are read from their start.
     #[schema(format = "uint32")]
     #[param(format = "uint32")]

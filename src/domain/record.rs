@@ -1,4 +1,4 @@
-//! A record as it lies in the client library's buffer.
+//! A record as it lies in its batch.
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Record<'a> {

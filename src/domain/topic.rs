@@ -68,38 +68,42 @@ impl Topic {
 pub struct PartitionInfo {
     pub partition: i32,
     pub leader: Option<i32>,
+    /// Rises with each election.
+    pub leader_epoch: Option<i32>,
     pub replicas: Vec<i32>,
     pub in_sync: Vec<i32>,
 }
 
 /// A place in a log, with the time stamped on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamped {
+pub struct OffsetAndTimestamp {
     pub offset: i64,
     pub timestamp: Option<i64>,
 }
 
-/// The extent of one partition: `start <= stable <= end`.
+/// The extent of one partition: `start <= last_stable <= end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Log {
     pub start: i64,
-    /// The first offset of the oldest open transaction, or else the end.
-    pub stable: i64,
+    /// The last stable offset: the first of the oldest open transaction, or else the end.
+    pub last_stable: i64,
     /// The high watermark.
     pub end: i64,
+    /// The epoch of the leader that told these.
+    pub leader_epoch: Option<i32>,
 }
 
 impl Log {
     /// The three are asked one after the other while the log moves, and each only ever grows.
-    pub fn new(start: i64, stable: i64, end: i64) -> Self {
-        let stable = stable.max(start);
-        Self { start, stable, end: end.max(stable) }
+    pub fn new(start: i64, last_stable: i64, end: i64) -> Self {
+        let last_stable = last_stable.max(start);
+        Self { start, last_stable, end: end.max(last_stable), leader_epoch: None }
     }
 
     /// The end as a reader sees it.
     pub fn visible_end(&self, isolation: Isolation) -> i64 {
         match isolation {
-            Isolation::ReadCommitted => self.stable,
+            Isolation::ReadCommitted => self.last_stable,
             Isolation::ReadUncommitted => self.end,
         }
     }

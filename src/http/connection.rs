@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::Body;
+use axum::http::Version;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::Sleep;
@@ -18,6 +19,10 @@ use tower::ServiceExt;
 
 /// For a request's head, and again for its body. Also how long a connection may lie idle between requests.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A chunk that never comes. A cut between two chunks passes for the end with some clients, such as a loop over
+/// the lines of Python's `urlopen`.
+const CUT_CHUNK: &[u8] = b"1\r\n";
 
 /// In a response's extensions: its body raises this, and then stays pending, to have the transfer aborted.
 ///
@@ -41,11 +46,19 @@ pub async fn serve<S>(socket: S, router: Router, client_timeout: Duration, closi
 where
     S: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let abort = Cut::default();
-    let socket = Guarded { socket, abort: abort.clone(), patience: client_timeout, stall: None };
-    let answer = hyper::service::service_fn(move |request| {
-        let (router, abort) = (router.clone(), abort.clone());
+    let (abort, is_chunked) = (Cut::default(), Arc::<AtomicBool>::default());
+    let socket = Guarded {
+        socket,
+        abort: abort.clone(),
+        is_chunked: is_chunked.clone(),
+        unsent: CUT_CHUNK,
+        patience: client_timeout,
+        stall: None,
+    };
+    let answer = hyper::service::service_fn(move |request: hyper::Request<_>| {
+        let (router, abort, is_chunked) = (router.clone(), abort.clone(), is_chunked.clone());
         async move {
+            is_chunked.store(request.version() == Version::HTTP_11, Ordering::Relaxed);
             let response = router.oneshot(request).await?;
             let cut = response.extensions().get::<Cut>().cloned();
             Ok::<_, std::convert::Infallible>(response.map(|body| Cuttable { body, cut, abort }))
@@ -102,6 +115,9 @@ impl http_body::Body for Cuttable {
 struct Guarded<S> {
     socket: S,
     abort: Cut,
+    is_chunked: Arc<AtomicBool>,
+    /// What is left to write of `CUT_CHUNK`.
+    unsent: &'static [u8],
     patience: Duration,
     stall: Option<Pin<Box<Sleep>>>,
 }
@@ -160,6 +176,10 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Guarded<S> {
 
     /// hyper flushes the socket only once its own buffer is empty.
     fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        while self.abort.is_raised() && self.is_chunked.load(Ordering::Relaxed) && !self.unsent.is_empty() {
+            let unsent = self.unsent;
+            self.unsent = &unsent[ready!(self.as_mut().poll_write(context, unsent))?.max(1)..];
+        }
         let polled = Pin::new(&mut self.socket).poll_flush(context);
         ready!(self.within_deadline(context, polled))?;
         Poll::Ready(if self.abort.is_raised() {

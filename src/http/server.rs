@@ -23,10 +23,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// Runs until SIGTERM or SIGINT, and the drain that follows.
 pub fn serve(settings: Settings) -> Result<()> {
     let failed = |error| Code::Internal.because(format!("The service could not start: {error}"));
-    // Each stream blocks a thread, and a member two.
-    let blocking_threads = 512 + settings.max_reads + 2 * settings.max_follows;
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .max_blocking_threads(blocking_threads)
         .thread_stack_size(crate::service::pipeline::STACK_BYTES)
         .enable_all()
         .build();
@@ -52,7 +49,7 @@ pub fn serve(settings: Settings) -> Result<()> {
         }
         Ok(())
     });
-    // Threads may be stuck on a frozen broker, and are not waited for.
+    // Threads may be stuck in a name look-up or on a registry, and are not waited for.
     runtime.shutdown_background();
     served
 }

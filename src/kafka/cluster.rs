@@ -1,121 +1,103 @@
-//! One Kafka cluster: its clients, and what it knows about brokers and topics.
+//! One Kafka cluster, as the rest of kafspan sees it. Other files add its look-ups, each through the router.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
-use super::coordinator::Coordinators;
-use super::failure::{About, topic_changed, topic_not_found};
-use super::ffi::{Admin, ErrorCode, KafkaError, Properties};
-use super::pool::Pool;
+use super::connection::Dialer;
+use super::error::{KafkaError, topic_changed, topic_not_found};
+use super::fetch::Budget;
 use super::probe::MOST_PROBES_AT_ONCE;
-use super::properties;
-use super::retry::Contact;
+use super::routing::Router;
+use super::settings::ClientSettings;
 use crate::domain::error::{Code, Result};
-use crate::domain::topic::{Broker, Topic, TopicSummary, is_topic_name};
+use crate::domain::topic::{Broker, Topic, TopicSummary};
 
 const FIRST_CONTACT_PAUSE: Duration = Duration::from_millis(500);
-const DISTANCE_SAMPLES: usize = 5;
-const POOL_SWEEP: Duration = Duration::from_secs(10);
+const IDLE_SWEEP: Duration = Duration::from_secs(10);
 
 pub struct Cluster {
-    name: String,
-    pub(super) properties: Properties,
-    pub(super) timeout: Duration,
-    /// Apart from the readers, since a look-up would queue behind a fetch on a shared connection.
-    pub(super) admin: Arc<Admin>,
-    pub(super) coordinators: Coordinators,
-    pub(super) offsets_topic_denied: AtomicBool,
-    pub(super) contact: Contact,
-    pub(super) pool: Pool,
-    pub(super) probe_turns: Arc<Semaphore>,
+    pub(super) router: Router,
+    pub(super) budget: Arc<Budget>,
+    pub(super) max_record_bytes: usize,
+    pub(super) probe_turns: Semaphore,
+}
+
+#[derive(Clone)]
+pub struct ClusterLimits {
+    /// The longest wait for a look-up, or for a read to advance.
+    pub timeout: Duration,
+    pub max_record_bytes: usize,
+    /// Shared by all clusters.
+    pub budget: Arc<Budget>,
 }
 
 impl Cluster {
-    /// Fails only on properties that make no client; Kafka itself may be down.
-    pub fn new(name: &str, user_properties: Properties, timeout: Duration) -> Result<Arc<Self>> {
-        let admin = Admin::consumer(&properties::admin(&user_properties, None)).map_err(|error| {
+    /// Fails only on settings that make no client; Kafka itself may be down. Must be called within the runtime.
+    pub fn new(name: &str, settings: ClientSettings, limits: ClusterLimits) -> Result<Arc<Self>> {
+        let dialer = Dialer::new(settings, limits.timeout).map_err(|cause| {
             Code::InvalidRequest
-                .because(format!("The Kafka properties of cluster `{name}` make no client: {error}"))
+                .because(format!("The Kafka properties of cluster `{name}` make no client: {cause}"))
         })?;
         Ok(Arc::new(Self {
-            name: name.to_owned(),
-            properties: user_properties,
-            timeout,
-            admin: Arc::new(admin),
-            coordinators: Coordinators::default(),
-            offsets_topic_denied: AtomicBool::new(false),
-            contact: Contact::default(),
-            pool: Pool::default(),
-            probe_turns: Arc::new(Semaphore::new(MOST_PROBES_AT_ONCE)),
+            router: Router::new(name, dialer, limits.timeout),
+            budget: limits.budget,
+            max_record_bytes: limits.max_record_bytes,
+            probe_turns: Semaphore::new(MOST_PROBES_AT_ONCE),
         }))
     }
 
     pub fn name(&self) -> &str {
-        &self.name
+        &self.router.name
     }
 
     /// The longest wait for a look-up, or for a read to advance.
     pub fn timeout(&self) -> Duration {
-        self.timeout
+        self.router.timeout
+    }
+
+    pub(super) fn settings(&self) -> &ClientSettings {
+        &self.router.dialer.settings
     }
 
     /// The `client.id` that kafspan's members show in their group.
-    pub fn client_id(&self) -> String {
-        properties::client_id(&self.properties)
+    pub fn client_id(&self) -> &str {
+        &self.settings().client_id
     }
 
     pub fn was_reached(&self) -> bool {
-        self.contact.was_made()
+        self.router.was_reached()
     }
 
     /// As of the last look-up.
     pub fn is_reachable(&self) -> bool {
-        self.contact.is_up()
+        self.router.is_reachable()
     }
 
-    /// Why a connection last failed, in librdkafka's words.
-    pub fn last_failure(&self) -> Option<String> {
-        self.admin.last_failure().map(|failure| failure.reason)
+    pub fn connect_failure(&self) -> Option<KafkaError> {
+        self.router.connect_failure()
     }
 
-    /// Runs for ever: makes the first contact, warms a reader, and then retires readers that lie idle.
+    /// Runs for ever: makes the first contact, and then closes connections that lie idle.
     pub async fn tend(self: Arc<Self>) {
         while self.brokers().await.is_err() {
             tokio::time::sleep(FIRST_CONTACT_PAUSE).await;
         }
-        // The first answer included connecting, so it says little about the distance.
-        for _ in 0..DISTANCE_SAMPLES {
-            let _ = self.brokers().await;
-        }
-        self.pool.warm(&self);
         loop {
-            tokio::time::sleep(POOL_SWEEP).await;
-            self.pool.retire_idle();
+            tokio::time::sleep(IDLE_SWEEP).await;
+            self.router.all_brokers().iter().for_each(|broker| broker.close_idle_connections());
         }
     }
 
     pub async fn brokers(&self) -> Result<Vec<Broker>> {
-        let brokers = self.ask_any_broker(|broker| self.admin.describe_cluster(broker, self.timeout)).await?;
-        self.contact.learn(&brokers);
-        Ok(brokers)
+        Ok(self.router.brokers().await?.0)
     }
 
     /// Every topic that kafspan's account may see, by name.
     pub async fn topics(&self) -> Result<Vec<TopicSummary>> {
-        let list = |attempt: u32| {
-            // Each attempt holds a thread, so the early ones are cut short.
-            let (admin, timeout) =
-                (self.admin.clone(), self.timeout.min(Duration::from_secs(2 << attempt.min(8))));
-            async move {
-                let listed = tokio::task::spawn_blocking(move || admin.list_topics(timeout)).await;
-                listed.unwrap_or_else(|error| Err(KafkaError::new(ErrorCode::Fail, error.to_string())))
-            }
-        };
-        let mut topics = self.ask(About::Cluster, list).await?;
+        let mut topics = self.router.topics().await?;
         topics.sort_by(|a, b| a.topic.cmp(&b.topic));
         Ok(topics)
     }
@@ -125,28 +107,7 @@ impl Cluster {
         &self,
         names: impl IntoIterator<Item = Arc<str>>,
     ) -> Result<BTreeMap<Arc<str>, Result<Arc<Topic>>>> {
-        let names: BTreeSet<_> = names.into_iter().collect();
-        let mut topics: BTreeMap<_, _> =
-            names.iter().map(|name| (name.clone(), Err(topic_not_found(name)))).collect();
-        let names: Vec<_> = names.into_iter().filter(|name| is_topic_name(name)).collect();
-        if names.is_empty() {
-            return Ok(topics);
-        }
-        let describe = async |broker| {
-            let described = self.admin.describe_topics(&names, broker, self.timeout).await?;
-            match described
-                .iter()
-                .find_map(|(_, topic)| topic.as_ref().err().filter(|error| error.is_passing()))
-            {
-                Some(error) => Err(error.clone()),
-                None => Ok(described),
-            }
-        };
-        for (name, topic) in self.ask_any_broker(describe).await? {
-            let about = About::Topic { topic: &name, needs: "Describe" };
-            topics.insert(name.clone(), topic.map(Arc::new).map_err(|error| error.explain(about)));
-        }
-        Ok(topics)
+        self.router.describe_topics(names.into_iter().collect()).await
     }
 
     pub async fn topic(&self, name: &str) -> Result<Arc<Topic>> {
@@ -156,10 +117,14 @@ impl Cluster {
 
     /// The topic as it is now, provided that it is still the one with this id.
     pub async fn same_topic(&self, name: &str, id: &str) -> Result<Arc<Topic>> {
-        match self.topic(name).await {
-            Ok(topic) if *topic.id == *id => Ok(topic),
-            Err(error) if error.code != Code::TopicNotFound => Err(error),
-            _ => Err(topic_changed(name)),
-        }
+        still_the_same(name, id, self.topic(name).await)
+    }
+}
+
+pub(super) fn still_the_same(name: &str, id: &str, described: Result<Arc<Topic>>) -> Result<Arc<Topic>> {
+    match described {
+        Ok(topic) if *topic.id == *id => Ok(topic),
+        Err(error) if error.code != Code::TopicNotFound => Err(error),
+        _ => Err(topic_changed(name)),
     }
 }

@@ -1,30 +1,29 @@
-//! Everything that talks to Kafka, behind owned Rust types.
+//! Everything that talks to Kafka, behind owned Rust types. docs/architecture.md has the picture.
 
-mod batch;
+pub mod batch;
 mod cluster;
-mod coordinator;
-mod directory;
-mod failure;
-mod ffi;
-mod journal;
-mod membership;
+mod commits;
+mod connection;
+mod error;
+mod fetch;
+mod groups;
+mod librdkafka;
+mod messages;
 mod offsets;
-mod pool;
 mod probe;
-mod properties;
-mod reader;
-mod retry;
+mod redact;
+mod routing;
 mod scan;
+mod settings;
 mod token;
-mod window;
 
-pub use cluster::Cluster;
-pub use failure::topic_changed;
-pub use ffi::{Properties, check_property, is_secret_property, property_names};
-pub use journal::Journal;
-pub use membership::{Change, CommitFailure, Membership};
+pub use cluster::{Cluster, ClusterLimits};
+pub use connection::{Limits, frame};
+pub use error::{KafkaError, Kind, Obstacle, topic_changed};
+pub use fetch::{Budget, Purpose};
+pub use librdkafka::{Change, CommitFailure, Journal, Membership, Waker};
 pub use offsets::OffsetQuery;
 pub use probe::{FirstRecord, Probe};
-pub use properties::{PROTECTED_PROPERTIES, Pace};
+pub use redact::is_secret_property;
 pub use scan::{Scan, Step};
-pub use token::{MSK_IAM, TOKEN_PROPERTIES};
+pub use settings::{ClientSettings, MSK_IAM, PROTECTED_PROPERTIES, Properties, is_property, property_names};

@@ -1,72 +1,68 @@
 //! Offset look-ups, with an answer or an error for each partition.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use futures_util::{StreamExt, stream::FuturesUnordered};
-use tokio::time::sleep_until;
+use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
+use kafka_protocol::messages::offset_for_leader_epoch_request::{
+    OffsetForLeaderPartition, OffsetForLeaderTopic,
+};
+use kafka_protocol::messages::{ListOffsetsRequest, OffsetForLeaderEpochRequest};
 
 use super::Cluster;
-use super::failure::About;
-use super::ffi::{ErrorCode, KafkaError, KafkaResult};
-use super::retry::{Schedule, timed_out};
-use crate::domain::error::{Code, Result};
+use super::error::{KafkaError, KafkaResult, Kind};
+use super::messages::{by_partition, by_topic, isolation_level, known, millis};
+use super::routing::{Answers, Broker, Policy};
+use crate::domain::error::Result;
 use crate::domain::partition::{Isolation, PerPartition, TopicPartition};
-use crate::domain::topic::{Log, Stamped};
+use crate::domain::topic::{Log, OffsetAndTimestamp};
 
-/// librdkafka's work on one request grows with the square of its partitions.
-const PARTITIONS_PER_REQUEST: usize = 250;
-const NO_SUCH_RECORD: i64 = -1;
+/// In place of a time.
+const LATEST: i64 = -1;
+const EARLIEST: i64 = -2;
+const MAX_TIMESTAMP: i64 = -3;
 
 #[derive(Clone, Copy, Debug)]
 pub enum OffsetQuery {
-    Start,
-    End(Isolation),
     /// The first record or marker stamped at or after these epoch milliseconds, open transactions included.
     Time(i64),
-    /// The record or marker with the highest stamp.
-    HighestStamp,
+    /// The record or marker with the highest stamp. A broker that lacks KIP-734 finds none.
+    MaxTimestamp,
 }
 
-impl OffsetQuery {
-    fn on_the_wire(self) -> (i64, Isolation) {
-        match self {
-            Self::Start => (-2, Isolation::ReadUncommitted),
-            Self::End(isolation) => (-1, isolation),
-            // Negative times are the protocol's sentinels.
-            Self::Time(time) => (time.max(0), Isolation::ReadUncommitted),
-            Self::HighestStamp => (-3, Isolation::ReadUncommitted),
-        }
-    }
+/// Where a leader epoch ended.
+#[derive(Clone, Copy, Debug)]
+pub struct EpochEnd {
+    /// Offsets from here on were written under a later leader. `None` if the broker cannot tell.
+    pub offset: Option<i64>,
+    /// The epoch of the leader that said so.
+    pub as_of: Option<i32>,
 }
+
+/// Partitions, each with the leader epoch that its broker must be in.
+type Fenced = [(TopicPartition, Option<i32>)];
 
 impl Cluster {
     /// The extent of each partition. Fails as a whole only when no broker is reachable.
     pub async fn logs(&self, partitions: &[TopicPartition]) -> Result<PerPartition<Result<Log>>> {
-        let (starts, stables, ends) = tokio::try_join!(
-            self.bounds(partitions, OffsetQuery::Start),
-            self.bounds(partitions, OffsetQuery::End(Isolation::ReadCommitted)),
-            self.bounds(partitions, OffsetQuery::End(Isolation::ReadUncommitted)),
-        )?;
-        let log =
-            |start: Result<i64>, stable: Result<i64>, end: Result<i64>| Ok(Log::new(start?, stable?, end?));
-        let rows = starts.into_iter().zip(stables.into_values().zip(ends.into_values()));
-        Ok(rows.map(|((partition, start), (stable, end))| (partition, log(start, stable, end))).collect())
-    }
-
-    /// `list_offsets` for a start or an end, which every partition has.
-    pub async fn bounds(
-        &self,
-        partitions: &[TopicPartition],
-        query: OffsetQuery,
-    ) -> Result<PerPartition<Result<i64>>> {
-        let answers = self.list_offsets(partitions, query).await?.into_iter().map(|(partition, found)| {
-            let missing = || {
-                Code::KafkaUnavailable.because(format!("Kafka gave no offset for {partition}. Try again."))
+        let ask = |broker: Arc<Broker>, partitions| async move {
+            // Under one epoch, so that all three are of the same log.
+            let fenced = self.fenced(partitions);
+            let (starts, last_stables, ends) = tokio::try_join!(
+                self.list_once(&broker, &fenced, EARLIEST, Isolation::ReadUncommitted),
+                self.list_once(&broker, &fenced, LATEST, Isolation::ReadCommitted),
+                self.list_once(&broker, &fenced, LATEST, Isolation::ReadUncommitted),
+            )?;
+            let mut bounds = [starts, last_stables, ends].map(PerPartition::from_iter);
+            let log = |(at, leader_epoch): (TopicPartition, _)| {
+                let [start, last_stable, end] = bounds.each_mut().map(|answers| {
+                    let found = answers.remove(&at).transpose()?.flatten();
+                    found.map(|found| found.offset).ok_or_else(KafkaError::left_out)
+                });
+                (at, (|| Ok(Log { leader_epoch, ..Log::new(start?, last_stable?, end?) }))())
             };
-            let offset = found.and_then(|found| found.map(|found| found.offset).ok_or_else(missing));
-            (partition, offset)
-        });
-        Ok(answers.collect())
+            Ok(fenced.into_iter().map(log).collect())
+        };
+        self.router.retry(partitions.to_vec(), Policy::LOOKUP, ask).await
     }
 
     /// Has a row for each partition asked; `None` where no record matches.
@@ -74,109 +70,96 @@ impl Cluster {
         &self,
         partitions: &[TopicPartition],
         query: OffsetQuery,
-    ) -> Result<PerPartition<Result<Option<Stamped>>>> {
-        let mut open: PerPartition<Option<KafkaError>> =
-            partitions.iter().map(|one| (one.clone(), None)).collect();
-        let mut settled = PerPartition::new();
-        let mut under_way = FuturesUnordered::new();
-        let send = |under_way: &mut FuturesUnordered<_>, partitions: Vec<TopicPartition>| {
-            under_way.extend(
-                partitions.chunks(PARTITIONS_PER_REQUEST).map(|some| self.list_once(some.to_vec(), query)),
-            );
-        };
-        send(&mut under_way, open.keys().cloned().collect());
-        let mut schedule = Schedule::new();
-        let mut give_up = std::pin::pin!(self.patience());
-        while !open.is_empty() {
-            tokio::select! {
-                biased;
-                Some(answers) = under_way.next() => {
-                    let mut any_failed = false;
-                    for (partition, answer) in answers {
-                        let Some(last_failure) = open.get_mut(&partition) else { continue };
-                        match answer {
-                            // A broker can hear of a new topic later than the client did.
-                            Err(error) if error.is_passing() || error.code == ErrorCode::UnknownTopicOrPartition => {
-                                *last_failure = Some(error);
-                                any_failed = true;
-                            }
-                            answer => {
-                                open.remove(&partition);
-                                let answer = answer.map_err(|error| error.explain(about(&partition)));
-                                settled.insert(partition, answer);
-                            }
-                        }
-                    }
-                    if any_failed { schedule.failed() } else { self.heard() }
+    ) -> Result<PerPartition<Result<Option<OffsetAndTimestamp>>>> {
+        let ask = |broker: Arc<Broker>, partitions| async move {
+            let fenced = self.fenced(partitions);
+            let time = match query {
+                // Negative times are the protocol's sentinels.
+                OffsetQuery::Time(time) => time.max(0),
+                OffsetQuery::MaxTimestamp => MAX_TIMESTAMP,
+            };
+            match self.list_once(&broker, &fenced, time, Isolation::ReadUncommitted).await {
+                Err(error) if error.kind == Kind::Unsupported && time == MAX_TIMESTAMP => {
+                    Ok(fenced.into_iter().map(|(at, _)| (at, Ok(None))).collect())
                 }
-                silence = &mut give_up => {
-                    if let Some(error) = silence {
-                        return Err(error);
-                    }
-                    for (partition, last_failure) in std::mem::take(&mut open) {
-                        let error = timed_out(last_failure).explain(about(&partition));
-                        settled.insert(partition, Err(error));
-                    }
-                }
-                () = sleep_until(schedule.next_attempt) => {
-                    // One request per leader now, so that a dead one holds up only its own partitions.
-                    let mut by_leader: BTreeMap<i32, Vec<_>> = BTreeMap::new();
-                    for (partition, leader) in self.leaders(open.keys().cloned().collect()).await? {
-                        match leader {
-                            Ok(leader) => by_leader.entry(leader).or_default().push(partition),
-                            Err(error) => {
-                                open.remove(&partition);
-                                settled.insert(partition, Err(error));
-                            }
-                        }
-                    }
-                    schedule.attempted(!under_way.is_empty());
-                    by_leader.into_values().for_each(|partitions| send(&mut under_way, partitions));
-                }
+                listed => listed,
             }
-        }
-        Ok(settled)
+        };
+        self.router.retry(partitions.to_vec(), Policy::LOOKUP, ask).await
+    }
+
+    /// Where each of these leader epochs ended. An end below an offset that was seen under that epoch means that
+    /// the log was truncated (KIP-320).
+    pub async fn epoch_ends(&self, epochs: &PerPartition<i32>) -> Result<PerPartition<Result<EpochEnd>>> {
+        let ask = |broker: Arc<Broker>, partitions| async move {
+            let fenced = PerPartition::from_iter(self.fenced(partitions));
+            let topics = by_topic(
+                fenced.iter().map(|(at, current)| (at, (epochs[at], current))),
+                |index, (epoch, current)| {
+                    let asked =
+                        OffsetForLeaderPartition::default().with_partition(index).with_leader_epoch(epoch);
+                    asked.with_current_leader_epoch(current.unwrap_or(-1))
+                },
+                |name, partitions| {
+                    OffsetForLeaderTopic::default().with_topic(name).with_partitions(partitions)
+                },
+            );
+            // As a consumer, which needs only Describe on the topic.
+            let request =
+                OffsetForLeaderEpochRequest::default().with_replica_id((-1).into()).with_topics(topics);
+            let ends = match broker.call(3..=4, |_| request).await {
+                Err(error) if error.kind == Kind::Unsupported => {
+                    fenced.keys().map(|at| (at.clone(), Ok(None))).collect()
+                }
+                answer => {
+                    by_partition(answer?.topics.into_iter().map(|it| (it.topic, it.partitions)), |it| {
+                        (it.partition, KafkaError::check(it.error_code).map(|()| known(it.end_offset)))
+                    })
+                }
+            };
+            let dated = |(at, offset): (TopicPartition, KafkaResult<_>)| {
+                let as_of = fenced.get(&at).copied().flatten();
+                (at, offset.map(|offset| EpochEnd { offset, as_of }))
+            };
+            Ok(ends.into_iter().map(dated).collect())
+        };
+        self.router.retry(epochs.keys().cloned().collect::<Vec<_>>(), Policy::LOOKUP, ask).await
+    }
+
+    fn fenced(&self, partitions: Vec<TopicPartition>) -> Vec<(TopicPartition, Option<i32>)> {
+        partitions.into_iter().map(|at| (at.clone(), self.router.leader_epoch(&at))).collect()
     }
 
     async fn list_once(
         &self,
-        partitions: Vec<TopicPartition>,
-        query: OffsetQuery,
-    ) -> Vec<(TopicPartition, KafkaResult<Option<Stamped>>)> {
-        let (wire_query, isolation) = query.on_the_wire();
-        let checked = |found: Stamped| match found.offset {
-            0.. => Ok(Some(found)),
-            NO_SUCH_RECORD => Ok(None),
-            // When the request to a leader fails, the library leaves -1001 here and reports no error.
-            _ => Err(KafkaError::new(
-                ErrorCode::BrokerTransportFailure,
-                "the partition's leader did not answer",
-            )),
+        broker: &Arc<Broker>,
+        partitions: &Fenced,
+        time: i64,
+        isolation: Isolation,
+    ) -> KafkaResult<Answers<TopicPartition, Option<OffsetAndTimestamp>>> {
+        let topics = by_topic(
+            partitions.iter().map(|(at, epoch)| (at, epoch.unwrap_or(-1))),
+            |index, epoch| {
+                ListOffsetsPartition::default()
+                    .with_partition_index(index)
+                    .with_current_leader_epoch(epoch)
+                    .with_timestamp(time)
+            },
+            |name, partitions| ListOffsetsTopic::default().with_name(name).with_partitions(partitions),
+        );
+        // A broker without version 2 has no transactions, so both levels are the same to it.
+        let request = |version| {
+            ListOffsetsRequest::default()
+                .with_replica_id((-1).into())
+                .with_isolation_level(if version >= 2 { isolation_level(isolation) } else { 0 })
+                .with_timeout_ms(millis(self.timeout()))
+                .with_topics(topics)
         };
-        match self.admin.list_offsets(&partitions, wire_query, isolation, self.timeout).await {
-            Ok(answers) => {
-                answers.into_iter().map(|(partition, found)| (partition, found.and_then(checked))).collect()
-            }
-            Err(error) => partitions.into_iter().map(|partition| (partition, Err(error.clone()))).collect(),
-        }
+        let answer = broker.call(if time == MAX_TIMESTAMP { 7..=11 } else { 1..=11 }, request).await?;
+        Ok(by_partition(answer.topics.into_iter().map(|it| (it.name, it.partitions)), |it| {
+            let found =
+                known(it.offset).map(|offset| OffsetAndTimestamp { offset, timestamp: known(it.timestamp) });
+            (it.partition_index, KafkaError::check(it.error_code).map(|()| found))
+        }))
     }
-
-    /// Asking also renews the client's own map of leaders.
-    async fn leaders(&self, partitions: Vec<TopicPartition>) -> Result<Vec<(TopicPartition, Result<i32>)>> {
-        let names: BTreeSet<_> = partitions.iter().map(|partition| partition.topic.clone()).collect();
-        let topics = self.describe_topics(names).await?;
-        let leader = |partition: &TopicPartition| {
-            let topic = topics[&partition.topic].clone()?;
-            topic.require_partition(partition.partition)?.leader.ok_or_else(|| {
-                Code::KafkaUnavailable.because(format!(
-                    "Kafka has no leader for {partition}. Bring a broker that holds it back."
-                ))
-            })
-        };
-        Ok(partitions.into_iter().map(|partition| (partition.clone(), leader(&partition))).collect())
-    }
-}
-
-fn about(partition: &TopicPartition) -> About<'_> {
-    About::Topic { topic: &partition.topic, needs: "Describe" }
 }

@@ -1,20 +1,20 @@
 //! The first record at or after an offset: what time lag, `drained` and the search by time all ask.
+//!
+//! Only a record's offset and stamp are read, so its size does not matter.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::Duration;
 
-use tokio::sync::{Semaphore, oneshot};
-
-use super::{Cluster, Pace, Scan, Step};
+use super::Cluster;
+use super::batch::{Batch, Entry, Flaw, Progress, Records};
+use super::fetch::{Content, Fetcher, Purpose, corrupt};
 use crate::domain::cursor::Cursor;
-use crate::domain::error::{Code, Result};
-use crate::domain::partition::{Isolation, PerPartition};
-use crate::domain::range::OnDataLoss;
-use crate::domain::topic::{Log, Stamped, Topic};
+use crate::domain::error::Result;
+use crate::domain::partition::{Isolation, PerPartition, TopicPartition};
+use crate::domain::topic::{Log, OffsetAndTimestamp, Topic};
 
-/// Each holds a client and a thread.
+/// Each has up to two connections to a broker.
 pub(super) const MOST_PROBES_AT_ONCE: usize = 8;
-const POLL: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Probe {
@@ -29,93 +29,149 @@ pub struct Probe {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FirstRecord {
-    At(Stamped),
+    At(OffsetAndTimestamp),
     /// Only markers, aborted records and compacted offsets are left.
     NoneLeft,
     /// None can be read yet, but an open transaction holds back the rest of the log.
     BehindTransaction,
 }
 
+/// The probes of one partition, which share their fetches.
+struct Search<'a> {
+    at: TopicPartition,
+    topic: &'a Arc<Topic>,
+    /// Those still unanswered, each with its place among all, and the lowest offset last.
+    waiting: Vec<(usize, &'a Probe)>,
+    end: i64,
+}
+
 impl Cluster {
-    /// One answer for each probe, in their order. Probes of one partition share their fetches.
+    /// One answer for each probe, in their order.
     pub async fn first_records(
         self: &Arc<Self>,
-        probes: Vec<Probe>,
+        probes: &[Probe],
         isolation: Isolation,
     ) -> Vec<Result<FirstRecord>> {
-        let count = probes.len();
-        if count == 0 {
-            return Vec::new();
+        let if_none_is_found =
+            |Probe { from, log, .. }: &Probe| match log.visible_end(isolation).max(*from) < log.end {
+                true => Ok(FirstRecord::BehindTransaction),
+                false => Ok(FirstRecord::NoneLeft),
+            };
+        let (mut answers, mut searches): (Vec<_>, _) =
+            (probes.iter().map(if_none_is_found).collect(), searches(probes, isolation));
+        if searches.is_empty() {
+            return answers;
         }
-        let (cluster, turn) = (self.clone(), Semaphore::acquire_owned(self.probe_turns.clone()).await);
-        let pace =
-            if probes.iter().any(|probe| probe.not_before.is_some()) { Pace::Bulk } else { Pace::Probe };
-        let (caller, answered) = oneshot::channel();
-        tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            let mut scan = Scan::new(cluster, pace, isolation, OnDataLoss::Skip).outliving_failures();
-            let mut answers = vec![None; count];
-            let outcome = run(&mut scan, &probes, isolation, &mut answers, || !caller.is_closed());
-            let rest = outcome.map(|()| FirstRecord::NoneLeft);
-            // Sent before the scan is dropped, which waits for the client to stop each partition.
-            let _ = caller.send(answers.into_iter().map(|it| it.unwrap_or_else(|| rest.clone())).collect());
-        });
-        answered.await.unwrap_or_else(|_| {
-            vec![Err(Code::Internal.because("A probe ended without an answer. Call again.")); count]
-        })
+        let _turn = self.probe_turns.acquire().await;
+        // A search by time may have far to go.
+        let purpose = if probes.iter().any(|probe| probe.not_before.is_some()) {
+            Purpose::Range
+        } else {
+            Purpose::Probe
+        };
+        let (mut fetcher, mut open) = (Fetcher::start(self.clone(), purpose, isolation), searches.len());
+        for (index, search) in searches.iter().enumerate() {
+            fetcher.assign(index, search.topic, search.at.partition, search.cursor(0));
+        }
+        while open > 0 {
+            let delivery = match fetcher.next().await {
+                Ok(delivery) => delivery,
+                Err(error) => return vec![Err(error); probes.len()],
+            };
+            let (index, search) = (delivery.ticket.index, &mut searches[delivery.ticket.index]);
+            if !fetcher.is_current(delivery.ticket) || search.waiting.is_empty() {
+                continue;
+            }
+            let is_served = matches!(&delivery.content, Content::Batches(batches) if !batches.is_empty());
+            let outcome = match delivery.content {
+                Content::Batches(batches) => {
+                    search.look_through(batches, self.max_record_bytes, &mut answers).await
+                }
+                Content::Lost(_) => Ok(()),
+                Content::Failed(error) => Err(error),
+            };
+            if let Err(error) = outcome {
+                search.waiting.drain(..).for_each(|(place, _)| answers[place] = Err(error.clone()));
+            }
+            let cursor = search.cursor(delivery.next);
+            if cursor.is_done() {
+                search.waiting.clear();
+                open -= 1;
+            }
+            if cursor.is_done() || (is_served && purpose == Purpose::Probe) {
+                fetcher.assign(index, search.topic, search.at.partition, cursor);
+            }
+        }
+        answers
     }
 }
 
-fn run(
-    scan: &mut Scan,
-    probes: &[Probe],
-    isolation: Isolation,
-    answers: &mut [Option<Result<FirstRecord>>],
-    is_awaited: impl Fn() -> bool,
-) -> Result<()> {
-    let mut by_partition: PerPartition<Vec<usize>> = PerPartition::new();
-    for (index, probe) in probes.iter().enumerate() {
-        let from = probe.from.max(probe.log.start);
-        if from >= probe.log.end {
-            answers[index] = Some(Ok(FirstRecord::NoneLeft));
-        } else if from >= probe.log.visible_end(isolation) {
-            answers[index] = Some(Ok(FirstRecord::BehindTransaction));
-        } else {
-            by_partition.entry(probe.topic.partition(probe.partition)).or_default().push(index);
+fn searches(probes: &[Probe], isolation: Isolation) -> Vec<Search<'_>> {
+    let mut searches: PerPartition<Search> = PerPartition::new();
+    for (place, probe) in probes.iter().enumerate() {
+        let (at, end) = (probe.topic.partition(probe.partition), probe.log.visible_end(isolation));
+        if probe.from.max(probe.log.start) < end {
+            let search = searches.entry(at.clone()).or_insert(Search {
+                at,
+                topic: &probe.topic,
+                waiting: Vec::new(),
+                end,
+            });
+            search.waiting.push((place, probe));
+            search.end = search.end.max(end);
         }
     }
-    // By lane, the probes still unanswered, with the lowest offset last.
-    let mut lanes: Vec<Vec<usize>> = by_partition.into_values().collect();
-    for waiting in &mut lanes {
-        waiting.sort_by_key(|&index| std::cmp::Reverse(probes[index].from));
-        let first = &probes[waiting[waiting.len() - 1]];
-        let end = waiting.iter().map(|&index| probes[index].log.visible_end(isolation)).max();
-        scan.add(&first.topic, first.partition, Cursor::new(first.from.max(first.log.start), end))?;
+    searches
+        .values_mut()
+        .for_each(|search| search.waiting.sort_by_key(|(_, probe)| std::cmp::Reverse(probe.from)));
+    searches.into_values().collect()
+}
+
+impl Search<'_> {
+    /// What is left to look through, given that all below `reached` has been.
+    fn cursor(&self, reached: i64) -> Cursor {
+        let from = self.waiting.last().map_or(self.end, |(_, probe)| probe.from.max(probe.log.start));
+        Cursor::new(from.max(reached), Some(self.end))
     }
-    while !scan.is_done() {
-        if !is_awaited() {
-            return Err(Code::Cancelled.because("The caller left."));
+
+    async fn look_through(
+        &mut self,
+        batches: Vec<Batch>,
+        most: usize,
+        answers: &mut [Result<FirstRecord>],
+    ) -> Result<()> {
+        for batch in batches {
+            let from = self.cursor(0).position();
+            if from < self.end && from <= batch.last_offset {
+                self.look_into(batch, most, answers).await.map_err(|flaw| corrupt(&self.at, from, &flaw))?;
+            }
         }
-        scan.poll(POLL, |lane, record| {
-            let waiting = &mut lanes[lane];
-            let matches = |index: &mut usize| {
-                let probe = &probes[*index];
-                record.offset >= probe.from
+        Ok(())
+    }
+
+    async fn look_into(
+        &mut self,
+        batch: Batch,
+        most: usize,
+        answers: &mut [Result<FirstRecord>],
+    ) -> Result<(), Flaw> {
+        let (last_offset, mut records) = (batch.last_offset, Records::open(batch, most)?);
+        let mut look = |entry: Entry| {
+            let Entry::Oversize(record) = entry else { unreachable!("every record is longer than nothing") };
+            let matches = |(_, probe): &mut (usize, &Probe)| {
+                (probe.from.max(probe.log.start)..self.end).contains(&record.offset)
                     && (probe.not_before.is_none() || record.timestamp >= probe.not_before)
             };
-            while let Some(index) = waiting.pop_if(matches) {
-                answers[index] =
-                    Some(Ok(FirstRecord::At(Stamped { offset: record.offset, timestamp: record.timestamp })));
+            while let Some((place, _)) = self.waiting.pop_if(matches) {
+                answers[place] = Ok(FirstRecord::At(record));
             }
-            Ok(Step::SkipTo(waiting.last().map_or(i64::MAX, |&index| probes[index].from)))
-        })?;
+            let wants_more = self.waiting.last().is_some_and(|(_, probe)| probe.from <= last_offset);
+            if wants_more { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        while let Progress::More = records.visit(&self.at, 0, &mut look)? {
+            // A batch can unpack to gigabytes, and other requests share this thread.
+            tokio::task::consume_budget().await;
+        }
+        Ok(())
     }
-    for (lane, error) in scan.failures() {
-        lanes[*lane].drain(..).for_each(|index| answers[index] = Some(Err(error.clone())));
-    }
-    for index in lanes.into_iter().flatten() {
-        let log = probes[index].log;
-        answers[index] = (log.visible_end(isolation) < log.end).then_some(Ok(FirstRecord::BehindTransaction));
-    }
-    Ok(())
 }

@@ -10,6 +10,7 @@ pub mod pipeline;
 mod read;
 pub mod reset;
 pub mod resolve;
+mod schemas;
 pub mod shutdown;
 pub mod stream;
 pub mod topics;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use jobs::Jobs;
 use lag::Monitor;
 use prometheus_client::metrics::gauge::Gauge;
+use schemas::SchemaLoader;
 use shutdown::Shutdown;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use write_commits::GroupLocks;
@@ -35,7 +37,7 @@ pub struct Service {
     pub jobs: Jobs,
     pub counters: Counters,
     pub shutdown: Shutdown,
-    clusters: Vec<(Arc<Cluster>, Option<Arc<Registry>>)>,
+    clusters: Vec<(Arc<Cluster>, Option<Arc<SchemaLoader>>)>,
     monitors: Vec<Arc<Monitor>>,
     group_locks: GroupLocks,
     read_slots: Arc<Semaphore>,
@@ -51,12 +53,15 @@ pub struct StreamSlot {
 impl Service {
     /// Does not wait for Kafka. Must be called within the runtime.
     pub fn start(settings: Settings) -> Result<Arc<Self>> {
-        let mut clusters = Vec::new();
+        stream::workers();
+        let (mut clusters, limits) = (Vec::new(), settings.cluster_limits());
         for configured in &settings.clusters {
-            let cluster = Cluster::new(&configured.name, configured.kafka.clone(), settings.broker_timeout)?;
+            let cluster = Cluster::new(&configured.name, configured.client.clone(), limits.clone())?;
             tokio::spawn(cluster.clone().tend());
-            clusters
-                .push((cluster, configured.registry.clone().map(Registry::new).transpose()?.map(Arc::new)));
+            clusters.push((
+                cluster,
+                configured.registry.clone().map(Registry::new).transpose()?.map(SchemaLoader::new),
+            ));
         }
         let journal = settings.state_topic.as_ref().map(|topic| Journal::new(clusters[0].0.clone(), topic));
         Ok(Arc::new(Self {
@@ -112,7 +117,7 @@ impl Service {
         }
     }
 
-    fn registry(&self, of: &Cluster) -> Option<Arc<Registry>> {
+    fn registry(&self, of: &Cluster) -> Option<Arc<SchemaLoader>> {
         self.clusters.iter().find(|(cluster, _)| cluster.name() == of.name())?.1.clone()
     }
 

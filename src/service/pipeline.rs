@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::schemas::{SchemaLoader, StreamSchemas};
 use crate::decode::{Decoder, Schemas};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::format::Format;
@@ -9,7 +10,6 @@ use crate::domain::read_options::ReadOptions;
 use crate::domain::record::Record;
 use crate::encode::{Content, Field, LineWriter, Side};
 use crate::filter::{Contains, Filter, KeySearch};
-use crate::registry::Registry;
 
 /// What a thread needs for the deepest filter. Unoptimised, the CEL interpreter takes tens of KiB for each level.
 pub const STACK_BYTES: usize = if cfg!(debug_assertions) { 32 << 20 } else { 2 << 20 };
@@ -21,21 +21,24 @@ pub struct Pipeline {
     shows_value: bool,
     search: Search,
     lines: LineWriter,
+    schemas: Option<Arc<StreamSchemas>>,
 }
 
 impl Pipeline {
     /// Refuses whatever is wrong with the options, without any I/O.
-    pub fn new(options: &ReadOptions, registry: Option<Arc<Registry>>) -> Result<Self> {
-        let schemas = registry.map(|registry| registry as Arc<dyn Schemas>);
+    pub fn new(options: &ReadOptions, registry: Option<Arc<SchemaLoader>>) -> Result<Self> {
+        let schemas = registry.map(StreamSchemas::new);
+        let for_decoder = || schemas.clone().map(|schemas| schemas as Arc<dyn Schemas>);
         let [key_format, value_format] =
             [options.key_format, options.value_format].map(Option::unwrap_or_default);
         Ok(Self {
-            keys: Decoder::new(Side::Key, key_format, schemas.clone())?,
-            values: Decoder::new(Side::Value, value_format, schemas)?,
+            keys: Decoder::new(Side::Key, key_format, for_decoder())?,
+            values: Decoder::new(Side::Value, value_format, for_decoder())?,
             shows_key: key_format != Format::None,
             shows_value: value_format != Format::None,
             search: Search::new(options)?,
             lines: LineWriter::default(),
+            schemas,
         })
     }
 
@@ -61,6 +64,12 @@ impl Pipeline {
             &mut Lazy::new(&mut self.keys, record),
             &mut Lazy::new(&mut self.values, record),
         )
+    }
+
+    /// After a record has failed: loads the schema that it lacked, if that was why.
+    pub fn load_missing_schema(&self) -> impl Future<Output = Option<Result<()>>> + use<> {
+        let schemas = self.schemas.clone();
+        async move { schemas?.load_missing().await }
     }
 
     /// The records on which the filter failed.

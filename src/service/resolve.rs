@@ -1,5 +1,6 @@
 //! The one resolver of positions, for reads, resets and members.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use futures_util::future::try_join_all;
@@ -8,7 +9,7 @@ use crate::domain::error::Result;
 use crate::domain::partition::{Commit, Isolation, PerPartition, TopicPartition};
 use crate::domain::place::{Facts, Place};
 use crate::domain::position::Position;
-use crate::domain::topic::{Log, Stamped, Topic};
+use crate::domain::topic::{Log, OffsetAndTimestamp, Topic};
 use crate::kafka::{Cluster, FirstRecord, OffsetQuery, Probe};
 
 pub struct Resolved {
@@ -45,24 +46,54 @@ pub async fn resolve(
             _ => Ok(PerPartition::new()),
         }
     }));
-    let place_all =
-        |((position, commits), found): ((&&Position, PerPartition<Commit>), PerPartition<Stamped>)| {
-            let place = |(at, &log): (&TopicPartition, &Log)| {
-                let facts = Facts {
-                    log,
-                    commit: commits.get(at).map(|commit| commit.offset),
-                    found: found.get(at).copied(),
-                };
-                (at.clone(), Place::of(position, at.partition, facts, isolation))
+    let place_all = |((position, commits), found): (
+        (&&Position, PerPartition<Commit>),
+        PerPartition<OffsetAndTimestamp>,
+    )| {
+        let place = |(at, &log): (&TopicPartition, &Log)| {
+            let facts = Facts {
+                log,
+                commit: commits.get(at).map(|commit| commit.offset),
+                found: found.get(at).copied(),
             };
-            ResolvedPosition {
-                places: logs.iter().map(place).collect(),
-                group: position.group().map(str::to_owned),
-                commits,
-            }
+            (at.clone(), Place::of(position, at.partition, facts, isolation))
         };
-    let positions = positions.iter().zip(commits).zip(found.await?).map(place_all).collect();
+        ResolvedPosition {
+            places: logs.iter().map(place).collect(),
+            group: position.group().map(str::to_owned),
+            commits,
+        }
+    };
+    let mut positions: Vec<_> = positions.iter().zip(commits).zip(found.await?).map(place_all).collect();
+    for ResolvedPosition { places, commits, .. } in &mut positions {
+        let seen = commits.iter().map(|(at, commit)| (at, commit.offset, commit.leader_epoch)).collect();
+        for (at, truncated) in truncations(cluster, &logs, seen).await? {
+            places.entry(at).and_modify(|place| *place = place.truncated(truncated));
+        }
+    }
     Ok(Resolved { logs, positions })
+}
+
+/// Of offsets that were each reached under a leader epoch, those that a later leader's log has lost: from where it
+/// differs, up to the offset. Kafka is asked only where the leader has changed since.
+pub async fn truncations(
+    cluster: &Cluster,
+    logs: &PerPartition<Log>,
+    seen: Vec<(&TopicPartition, i64, Option<i32>)>,
+) -> Result<PerPartition<Range<i64>>> {
+    let (mut epochs, mut offsets) = (PerPartition::new(), PerPartition::new());
+    for (at, offset, epoch) in seen {
+        if let Some(epoch) =
+            epoch.filter(|&epoch| logs.get(at).is_some_and(|log| Some(epoch) < log.leader_epoch))
+        {
+            epochs.insert(at.clone(), epoch);
+            offsets.insert(at.clone(), offset);
+        }
+    }
+    let ends = whole(cluster.epoch_ends(&epochs).await?)?.into_iter().zip(offsets.into_values());
+    Ok(ends
+        .filter_map(|((at, end), offset)| Some((at, end.offset.filter(|&end| end < offset)?..offset)))
+        .collect())
 }
 
 /// The answers of all partitions, or the first error.
@@ -85,7 +116,7 @@ async fn first_stamped(
     topics: &[Arc<Topic>],
     logs: &PerPartition<Log>,
     time: i64,
-) -> Result<PerPartition<Stamped>> {
+) -> Result<PerPartition<OffsetAndTimestamp>> {
     let partitions: Vec<_> = logs.keys().cloned().collect();
     let answers = whole(cluster.list_offsets(&partitions, OffsetQuery::Time(time)).await?)?;
     let mut found: PerPartition<_> =
@@ -96,7 +127,7 @@ async fn first_stamped(
     let is_doubtful =
         |at: &TopicPartition| !found.contains_key(at) && (1..logs[at].end).contains(&logs[at].start);
     let doubtful: Vec<_> = partitions.into_iter().filter(is_doubtful).collect();
-    let highest = whole(cluster.list_offsets(&doubtful, OffsetQuery::HighestStamp).await?)?;
+    let highest = whole(cluster.list_offsets(&doubtful, OffsetQuery::MaxTimestamp).await?)?;
     let mut searches = Vec::new();
     for (at, highest) in highest {
         let Some(highest) = highest.filter(|highest| highest.timestamp >= Some(time)) else { continue };
@@ -115,7 +146,7 @@ async fn first_stamped(
         searches.extend(topics.iter().find(|topic| topic.name == at.topic).map(probe));
     }
     for (probe, first) in
-        searches.iter().zip(cluster.first_records(searches.clone(), Isolation::ReadUncommitted).await)
+        searches.iter().zip(cluster.first_records(&searches, Isolation::ReadUncommitted).await)
     {
         if let FirstRecord::At(record) = first? {
             found.insert(probe.topic.partition(probe.partition), record);

@@ -20,9 +20,9 @@ pub struct Shutdown {
 }
 
 impl Shutdown {
-    /// The process waits for this task.
-    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(task.in_current_span());
+    /// The process waits for this stream.
+    pub fn spawn_stream(&self, stream: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn_on(stream.in_current_span(), super::stream::workers());
     }
 
     /// Runs `work` to its end even if the caller hangs up or shutdown begins.

@@ -9,7 +9,6 @@ use super::Service;
 use super::names::find_topic;
 use crate::auth::{Caller, Right};
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::group::GroupListing;
 use crate::domain::topic::TopicSummary;
 use crate::kafka::Cluster;
 
@@ -60,7 +59,7 @@ impl Service {
             partition: at.partition,
             start: log.as_ref().ok().map(|log| log.start),
             end: log.as_ref().ok().map(|log| log.end),
-            stable_end: log.as_ref().ok().map(|log| log.stable),
+            stable_end: log.as_ref().ok().map(|log| log.last_stable),
             error: log.err(),
         });
         let partitions = partitions.collect();
@@ -70,12 +69,16 @@ impl Service {
 
 /// The groups, and whether some could not be asked.
 async fn groups_on(cluster: &Cluster, caller: &Caller, topic: &str) -> Result<(Vec<String>, bool)> {
-    let ask = |coordinator, group: GroupListing| async move {
-        let commits = cluster.commits_at(coordinator, &group.name, None).await;
-        commits.map(|commits| commits.keys().any(|at| *at.topic == *topic).then_some(group.name))
-    };
-    let (answers, gap) = cluster.ask_each_group(|name| caller.sees_group(name), ask).await?;
-    let is_missing = |answer: &Result<_>| answer.as_ref().is_err_and(|error| error.code != Code::KafkaDenied);
-    let partial = gap.is_some() || answers.iter().any(is_missing);
-    Ok((answers.into_iter().flatten().flatten().collect(), partial))
+    let (listed, gap) = cluster.list_groups().await?;
+    let visible = listed.into_iter().map(|group| group.name).filter(|name| caller.sees_group(name)).collect();
+    let (mut groups, mut partial) = (Vec::new(), gap.is_some());
+    for (name, commits) in cluster.commits_of_groups(visible, None).await? {
+        match commits {
+            Ok(commits) => {
+                groups.extend(commits.keys().any(|at| *at.topic == *topic).then(|| name.to_string()))
+            }
+            Err(error) => partial |= error.code != Code::KafkaDenied,
+        }
+    }
+    Ok((groups, partial))
 }

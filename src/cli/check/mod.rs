@@ -87,10 +87,10 @@ fn print_tables(settings: &Settings) {
 }
 
 async fn connect(cluster: &ClusterSettings, settings: &Settings) -> Outcome {
-    let kafka = Cluster::new(&cluster.name, cluster.kafka.clone(), settings.broker_timeout)
+    let kafka = Cluster::new(&cluster.name, cluster.client.clone(), settings.cluster_limits())
         .map_err(|error| error.detail)?;
     let Ok(brokers) = kafka.brokers().await else {
-        return Err(diagnose(cluster, kafka.last_failure()).await);
+        return Err(diagnose(&cluster.client, kafka.connect_failure()).await);
     };
     let reached = join_all(brokers.iter().map(|broker| reach(&broker.address))).await;
     if let Some(cause) = reached.into_iter().find_map(Result::err) {

@@ -25,7 +25,7 @@ const RENAMED: [(&str, &str); 17] = [
 ];
 
 /// They tune Java's own machinery, or what kafspan does not do.
-const IRRELEVANT: [&str; 43] = [
+const IRRELEVANT: [&str; 42] = [
     "application.id",
     "auto.include.jmx.reporter",
     "auto.register.schemas",
@@ -57,7 +57,6 @@ const IRRELEVANT: [&str; 43] = [
     "share.acknowledgement.mode",
     "socket.connection.setup.timeout.max.ms",
     "specific.avro.reader",
-    "ssl.enabled.protocols",
     "ssl.keymanager.algorithm",
     "ssl.keystore.type",
     "ssl.protocol",
@@ -118,7 +117,7 @@ pub fn translate(values: &mut Values, warnings: &mut Vec<String>) -> Result<()> 
     cipher_suites(values)
 }
 
-/// Java lists standard names, and OpenSSL its own. librdkafka sets only those of TLS 1.2.
+/// Java lists standard names, and OpenSSL its own. Only those of TLS 1.2 can be set.
 fn cipher_suites(values: &mut Values) -> Result<()> {
     let Some(suites) = values.get_mut("ssl.cipher.suites").filter(|suites| suites.text().starts_with("TLS_"))
     else {

@@ -22,7 +22,6 @@ pub const CLASSES: [&str; 5] = [
 ];
 
 const ENDPOINT: &str = "sasl.oauthbearer.token.endpoint.url";
-const UNSECURED: &str = "enable.sasl.oauthbearer.unsecure.jwt";
 
 pub fn complete(
     values: &mut Values,
@@ -110,15 +109,13 @@ fn refuse_other_grants(values: &mut Values) -> Result<()> {
     }
 }
 
-/// With no source, librdkafka would wait for a token for ever.
-fn require_token_source(values: &mut Values, mechanism: &Value) -> Result<()> {
+fn require_token_source(values: &Values, mechanism: &Value) -> Result<()> {
     let has_client =
         ["id", "secret"].iter().all(|part| values.contains_key(&format!("sasl.oauthbearer.client.{part}")));
     match values.get(ENDPOINT) {
         Some(url) if url.text().starts_with("file:") => Ok(()),
         Some(url) if has_client => web_address(url).map(drop),
         None if values.get(TOKEN_OPTIONS).is_some_and(|options| options.text().contains("principal=")) => {
-            values.entry(UNSECURED.to_owned()).or_insert(mechanism.with_text("true"));
             Ok(())
         }
         _ => Err(mechanism.refuse(format!("needs `{ENDPOINT}`, with a client id and secret."))),

@@ -1,4 +1,4 @@
-//! Kafka client properties: librdkafka's as they are, Java's translated, and all of them checked.
+//! Kafka client properties: librdkafka's as they are, Java's translated, and none unknown.
 
 mod brokers;
 mod jaas;
@@ -17,7 +17,7 @@ use super::properties;
 use super::value::{Pair, Value, refuse};
 use crate::domain::error::{Error, Result};
 use crate::domain::near::near_names;
-use crate::kafka::{PROTECTED_PROPERTIES, TOKEN_PROPERTIES, check_property, property_names};
+use crate::kafka::{PROTECTED_PROPERTIES, is_property, property_names};
 
 pub use self::stores::take_trust;
 
@@ -55,10 +55,6 @@ pub fn read(scope: &Scope, warnings: &mut Vec<String>) -> Result<(Values, Values
     stores::translate(&mut values)?;
     brokers::normalize(&mut values)?;
     login::complete(&mut values, &scope.secrets.variables, warnings)?;
-    for (name, value) in values.iter().filter(|(name, _)| !TOKEN_PROPERTIES.contains(&name.as_str())) {
-        check_property(name, value.text())
-            .map_err(|reason| value.refuse(format!("is refused: {reason}.")))?;
-    }
     Ok((values, registry))
 }
 
@@ -93,18 +89,11 @@ pub fn names_brokers(scope: &Scope) -> Result<bool> {
 }
 
 fn known_names() -> impl Iterator<Item = &'static str> {
-    let librdkafkas = property_names().iter().map(String::as_str);
-    librdkafkas
-        .chain(java::names())
-        .chain(stores::NAMES)
-        .chain(login::CLASSES)
-        .chain(TOKEN_PROPERTIES)
-        .chain([jaas::PROPERTY])
+    property_names().chain(java::names()).chain(stores::NAMES).chain(login::CLASSES).chain([jaas::PROPERTY])
 }
 
 fn is_known(name: &str) -> bool {
-    let of_topic = name.strip_prefix("topic.");
-    name.starts_with(REGISTRY_PREFIX) || known_names().any(|known| known == name || Some(known) == of_topic)
+    name.starts_with(REGISTRY_PREFIX) || known_names().any(|known| known == name) || is_property(name)
 }
 
 /// What stands before an `=` may be the rest of a secret on a broken line, so it is shown only if it is like a name.

@@ -1,4 +1,4 @@
-//! Java's trust and key stores, as the PEM text that librdkafka takes. A store is known by its content:
+//! Java's trust and key stores, as PEM text. A store is known by its content:
 //! Java too reads PKCS12 from a file that is declared, and often named, JKS.
 
 use std::sync::LazyLock;

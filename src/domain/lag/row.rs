@@ -8,13 +8,13 @@ use utoipa::ToSchema;
 use super::Trend;
 use crate::domain::error::Error;
 use crate::domain::partition::TopicPartition;
-use crate::domain::topic::{Log, Stamped};
+use crate::domain::topic::{Log, OffsetAndTimestamp};
 
 /// What lies between a group's position and the end of a log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unread {
     /// The first record there, which may be one of an open transaction.
-    Record(Stamped),
+    Record(OffsetAndTimestamp),
     /// At most markers, aborted records and compacted offsets.
     Nothing,
 }

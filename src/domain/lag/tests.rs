@@ -10,7 +10,7 @@ use crate::domain::error::Code;
 use crate::domain::group::GroupState;
 use crate::domain::partition::TopicPartition;
 use crate::domain::seeded;
-use crate::domain::topic::{Log, Stamped};
+use crate::domain::topic::{Log, OffsetAndTimestamp};
 
 const NOW: i64 = 1_000_000;
 
@@ -28,10 +28,10 @@ impl Model {
         Log::new(self.start, end, end)
     }
 
-    fn unread(&self) -> impl Iterator<Item = Stamped> {
+    fn unread(&self) -> impl Iterator<Item = OffsetAndTimestamp> {
         let records = (self.start..).zip(&self.slots).filter(|(_, stamp)| stamp.is_some());
         let unread = records.filter(|(offset, _)| Some(*offset) >= self.committed);
-        unread.map(|(offset, &timestamp)| Stamped { offset, timestamp })
+        unread.map(|(offset, &timestamp)| OffsetAndTimestamp { offset, timestamp })
     }
 
     fn row(&self) -> PartitionLag {

@@ -87,6 +87,7 @@ impl Move {
         let (target, note) = match place {
             None => (None, None),
             Some(Place::At(offset, note)) => (Some(offset), note),
+            Some(Place::Truncated { at, .. }) => (Some(at.max(log.start)), Some(Note::Truncated)),
             Some(Place::Expired(_)) => (Some(log.start), Some(Note::Clamped)),
             Some(Place::CommitPastEnd(_)) => (Some(log.end), Some(Note::Clamped)),
             Some(Place::Uncommitted | Place::Omitted) => return Ok(stay(Some(Note::Uncommitted))),
@@ -104,7 +105,7 @@ impl Move {
         let forward =
             step.map_or(0, |(from, to)| to.clamp(log.start, log.end) - from.clamp(log.start, log.end));
         Ok(Self {
-            after: target.map(|offset| Commit { offset, metadata }),
+            after: target.map(|offset| Commit { offset, metadata, leader_epoch: None }),
             left_alone: false,
             replays: (-forward).max(0),
             skips: forward.max(0),

@@ -11,7 +11,7 @@ use crate::domain::place::Note;
 use crate::domain::seeded;
 use crate::domain::topic::Log;
 
-const LOG: Log = Log { start: 3, stable: 8, end: 8 };
+const LOG: Log = Log { start: 3, last_stable: 8, end: 8, leader_epoch: None };
 type Commits = PerPartition<Commit>;
 
 fn at(partition: i32) -> TopicPartition {
@@ -63,7 +63,7 @@ proptest! {
     ) {
         let (mut before, mut offsets) = (Commits::new(), Vec::new());
         for (partition, (commit, offset, metadata)) in (0..).zip(rows) {
-            before.extend(commit.map(|(offset, metadata)| (at(partition), Commit { offset, metadata })));
+            before.extend(commit.map(|(offset, metadata)| (at(partition), Commit { offset, metadata, leader_epoch: None })));
             offsets.push(OffsetEntry { metadata, ..OffsetEntry::bare(&at(partition), offset) });
         }
         let planned = plan(&ResetRequest { offsets: Some(offsets), direction, ..Default::default() }, &before);
@@ -95,7 +95,10 @@ fn an_undo_body_from_the_first_release_still_opens() {
         {"topic":"orders","partition":1,"offset":4}],"create":true,"name":"undo","cluster":"prod","execute":true}"#;
     let now = commits(&[4, 4]);
     let restored = written(&plan(&serde_json::from_str(stored).unwrap(), &now), &now);
-    assert_eq!(restored, Commits::from([(at(0), Commit { offset: 7, metadata: "m".into() })]));
+    assert_eq!(
+        restored,
+        Commits::from([(at(0), Commit { offset: 7, metadata: "m".into(), leader_epoch: None })])
+    );
 }
 
 /// The outcome of moving two partitions from 7 to 4.

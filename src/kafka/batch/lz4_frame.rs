@@ -8,6 +8,7 @@ use std::hash::Hasher;
 use std::io::{self, Read};
 use std::ops::Range;
 
+use bytes::Bytes;
 use twox_hash::XxHash32;
 
 const MAGIC: [u8; 4] = [0x04, 0x22, 0x4d, 0x18];
@@ -21,29 +22,27 @@ thread_local! {
     static SPARE_BLOCK: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
-pub struct Frame<'a> {
+pub struct Frame {
     /// `None` after the end mark.
-    packed: Option<&'a [u8]>,
+    packed: Option<Bytes>,
     has_block_hashes: bool,
     content_hash: Option<XxHash32>,
     block: Vec<u8>,
     unread: Range<usize>,
 }
 
-impl<'a> Frame<'a> {
-    pub fn open(packed: &'a [u8]) -> Option<Self> {
+impl Frame {
+    pub fn open(packed: Bytes) -> Option<Self> {
         let described = packed.strip_prefix(&MAGIC)?;
         let &[flags, sizes] = described.first_chunk()?;
-        let (descriptor, rest) =
-            described.split_at_checked(if flags & CONTENT_SIZE == 0 { 2 } else { 10 })?;
-        let (&check, blocks) = rest.split_first()?;
-        let is_plain = flags & !(BLOCK_HASHES | CONTENT_SIZE | CONTENT_HASH) == VERSION_1_INDEPENDENT_BLOCKS;
-        if !is_plain || check != (XxHash32::oneshot(0, descriptor) >> 8) as u8 {
+        // The descriptor's own check is passed over: format 0 has it wrong (KIP-57), and the batch's sum covers it.
+        let blocks = described.get(if flags & CONTENT_SIZE == 0 { 3 } else { 11 }..)?;
+        if flags & !(BLOCK_HASHES | CONTENT_SIZE | CONTENT_HASH) != VERSION_1_INDEPENDENT_BLOCKS {
             return None;
         }
         let (largest_block, spare) = (1 << (8 + 2 * (sizes >> 4 & 7)), SPARE_BLOCK.take());
         Some(Self {
-            packed: Some(blocks),
+            packed: Some(packed.slice_ref(blocks)),
             has_block_hashes: flags & BLOCK_HASHES != 0,
             content_hash: (flags & CONTENT_HASH != 0).then(XxHash32::default),
             block: if spare.len() >= largest_block { spare } else { vec![0; largest_block] },
@@ -51,11 +50,11 @@ impl<'a> Frame<'a> {
         })
     }
 
-    fn next_block(&mut self, mut packed: &'a [u8]) -> Option<()> {
+    fn next_block(&mut self, blocks: Bytes) -> Option<()> {
+        let mut packed = &blocks[..];
         let word = |bytes: &mut &[u8]| Some(u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?));
         let length = word(&mut packed)?;
         if length == 0 {
-            self.packed = None;
             return self
                 .content_hash
                 .take()
@@ -75,14 +74,14 @@ impl<'a> Frame<'a> {
         if let Some(hash) = &mut self.content_hash {
             hash.write(&self.block[..filled]);
         }
-        (self.packed, self.unread) = (Some(packed), 0..filled);
+        (self.packed, self.unread) = (Some(blocks.slice_ref(packed)), 0..filled);
         Some(())
     }
 }
 
-impl Read for Frame<'_> {
+impl Read for Frame {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        while let Some(packed) = self.packed.filter(|_| self.unread.is_empty()) {
+        while let Some(packed) = self.packed.take_if(|_| self.unread.is_empty()) {
             self.next_block(packed).ok_or_else(|| io::Error::other("an lz4 block is damaged"))?;
         }
         let copied = (&self.block[self.unread.clone()]).read(out)?;
@@ -91,7 +90,7 @@ impl Read for Frame<'_> {
     }
 }
 
-impl Drop for Frame<'_> {
+impl Drop for Frame {
     fn drop(&mut self) {
         SPARE_BLOCK.set(std::mem::take(&mut self.block));
     }

@@ -1,188 +1,148 @@
-//! Kafka's record batch (format 2), from its attributes on: the part that its checksum covers.
+//! Record batches, as a fetch brings them: <https://kafka.apache.org/documentation/#recordbatch>.
+//!
+//! Splitting and checking a batch is cheap, and is the fetcher's. Unpacking it and reading its records is not.
 
 mod codec;
+mod legacy;
 mod lz4_frame;
+mod records;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 
-use std::io::Read;
-use std::ops::ControlFlow;
+use bytes::{Buf, Bytes};
 
-pub use self::codec::GZIP;
-use crate::domain::partition::TopicPartition;
-use crate::domain::record::{Header, Record};
-use crate::varint;
+pub use self::records::{Entry, Progress, Records};
 
-/// Attributes 2, last offset delta 4, base and highest timestamp 8 each, producer 14, record count 4.
-pub const HEAD_BYTES: usize = 40;
+/// The base offset and the length, which the length does not count.
+pub const PREFIX_BYTES: usize = 12;
+const MAGIC_AT: usize = 16;
+/// The checksum covers all from here on, so not the base offset, the length or the leader epoch.
+const ATTRIBUTES_AT: usize = 21;
+const RECORDS_AT: usize = 61;
+
 const CODEC: u8 = 0b111;
 const LOG_APPEND_TIME: u8 = 1 << 3;
+const TRANSACTIONAL: u8 = 1 << 4;
 const CONTROL: u8 = 1 << 5;
-/// A compressed batch is unpacked this much at a time, so its size does not matter, only that of a record.
-const WINDOW: u64 = 256 << 10;
-/// The most that is unpacked ahead of the reader for one batch: what a producer's largest usually is.
-const LARGEST_EXPANDED: usize = 1 << 20;
 
-type Head = [u8; HEAD_BYTES];
 /// Why a batch cannot be read.
 pub type Flaw = String;
 
-pub fn is_control(head: &Head) -> bool {
-    head[1] & CONTROL != 0
-}
-
-pub fn is_compressed(head: &Head) -> bool {
-    head[1] & CODEC != 0
-}
-
-/// Whether the batch is one record, uncompressed and without headers.
-pub fn is_one_bare_record(head: &Head, mut records: &[u8]) -> bool {
-    let mut headers = || {
-        let fields = &mut sized(&mut records)??.get(1..)?;
-        let _deltas = [varint::signed(fields)?, varint::signed(fields)?];
-        let _key_and_value = [sized(fields)?, sized(fields)?];
-        varint::signed(fields)
-    };
-    count(head) == 1 && !is_compressed(head) && headers() == Some(0)
-}
-
-fn count(head: &Head) -> i32 {
-    i32::from_be_bytes(field(head, 36))
-}
-
-pub fn with_codec(mut head: Head, codec: u8) -> Head {
-    head[1] = head[1] & !CODEC | codec;
-    head
-}
-
-/// Unpacks a compressed batch into `plain` if it fits in `most` bytes, and returns its head as it then is.
-pub fn expand(head: &Head, records: &[u8], most: usize, plain: &mut Vec<u8>) -> Option<Head> {
-    let most = most.min(LARGEST_EXPANDED);
-    (is_compressed(head) && most > 0 && codec::unpack_whole(head[1] & CODEC, records, most, plain))
-        .then(|| with_codec(*head, 0))
-}
-
-/// Writes all that precedes the value in a record at the batch's last offset, with this key and no headers.
-pub fn carrier_start(head: &Head, key: &[u8], value_bytes: usize, start: &mut Vec<u8>) {
-    start.clear();
-    // Attributes and timestamp delta.
-    start.extend_from_slice(&[0, 0]);
-    varint::write_signed(i32::from_be_bytes(field(head, 2)).into(), start);
-    varint::write_signed(key.len() as i64, start);
-    start.extend_from_slice(key);
-    varint::write_signed(value_bytes as i64, start);
-    // The record's length goes in front.
-    let fields = start.len();
-    varint::write_signed((fields + value_bytes) as i64, start);
-    start.rotate_left(fields);
-}
-
-fn field<const N: usize>(head: &Head, at: usize) -> [u8; N] {
-    std::array::from_fn(|index| head[at + index])
-}
-
-/// Visits the records of a batch in order, until `visit` breaks.
-pub fn read<B>(
-    batch: &[u8],
-    last_offset: i64,
-    of: &TopicPartition,
-    mut visit: impl FnMut(&Record) -> ControlFlow<B>,
-) -> Result<ControlFlow<B>, Flaw> {
-    let (head, mut records) = batch.split_first_chunk::<HEAD_BYTES>().ok_or("its head is cut short")?;
-    let stamp = |at| i64::from_be_bytes(field(head, at));
-    let mut reader = RecordReader {
-        of,
-        offsets: last_offset - i64::from(i32::from_be_bytes(field(head, 2)))..=last_offset,
-        base_timestamp: stamp(6),
-        append_time: (head[1] & LOG_APPEND_TIME != 0).then(|| stamp(14)),
-        left: count(head),
-    };
-    let mut window = Vec::new();
-    if is_compressed(head) {
-        let mut unpacking = codec::unpack(head[1] & CODEC, records)?;
-        while (&mut unpacking).take(WINDOW).read_to_end(&mut window).map_err(|error| error.to_string())? > 0 {
-            let mut unread = &window[..];
-            if let done @ ControlFlow::Break(_) = reader.whole_records(&mut unread, &mut visit)? {
-                return Ok(done);
-            }
-            window.drain(..window.len() - unread.len());
-        }
-        records = &window;
-    }
-    match reader.whole_records(&mut records, &mut visit)? {
-        ControlFlow::Continue(()) if !records.is_empty() || reader.left != 0 => {
-            Err("its records do not match its head".into())
-        }
-        outcome => Ok(outcome),
-    }
-}
-
-struct RecordReader<'a> {
-    of: &'a TopicPartition,
-    offsets: std::ops::RangeInclusive<i64>,
+#[derive(Clone, Debug)]
+pub struct Batch {
+    base_offset: i64,
+    /// Compaction may have removed the record there, or all of them.
+    pub last_offset: i64,
     base_timestamp: i64,
-    /// The broker's stamp, which then stands for every record's own.
-    append_time: Option<i64>,
-    left: i32,
+    max_timestamp: i64,
+    producer_id: i64,
+    count: i32,
+    attributes: u8,
+    /// Of format 0 or 1. `records` is then the whole message.
+    is_legacy: bool,
+    records: Bytes,
 }
 
-impl RecordReader<'_> {
-    /// Leaves in `bytes` the start of a record that is not all there.
-    #[inline]
-    fn whole_records<B>(
-        &mut self,
-        bytes: &mut &[u8],
-        visit: &mut impl FnMut(&Record) -> ControlFlow<B>,
-    ) -> Result<ControlFlow<B>, Flaw> {
-        let mut headers = Vec::new();
-        loop {
-            let mut rest = *bytes;
-            let Some(Some(fields)) = sized(&mut rest) else { return Ok(ControlFlow::Continue(())) };
-            let record = self.record(fields, &mut headers).ok_or("a record is malformed")?;
-            if let done @ ControlFlow::Break(_) = visit(&record) {
-                return Ok(done);
+/// The offset and the whole length that the next batch claims, even if it is cut short.
+pub fn announced(mut bytes: &[u8]) -> Option<(i64, usize)> {
+    Some((bytes.try_get_i64().ok()?, PREFIX_BYTES + bytes.try_get_u32().ok()? as usize))
+}
+
+impl Batch {
+    /// Takes the first batch off `bytes` and checks its sum. `None` if it is cut short, as a fetch's last may be.
+    pub fn split(bytes: &mut Bytes) -> Result<Option<Self>, Flaw> {
+        let Some((offset, length)) = announced(bytes).filter(|&(_, length)| length <= bytes.len()) else {
+            return Ok(None);
+        };
+        // Beyond this, adding to an offset could overflow. No log comes near it.
+        if !(0..1 << 62).contains(&offset) {
+            return Err("its offset is impossible".into());
+        }
+        let mut whole = bytes.split_to(length);
+        let (stated, computed, batch) = match whole.get(MAGIC_AT) {
+            Some(2) if length >= RECORDS_AT => {
+                let computed = crc_fast::crc32_iscsi(&whole[ATTRIBUTES_AT..]);
+                whole.advance(MAGIC_AT + 1);
+                (whole.get_u32(), computed, Self::of_format_2(offset, whole))
             }
-            (*bytes, self.left) = (rest, self.left.saturating_sub(1));
+            Some(0 | 1) if length > MAGIC_AT + 1 => {
+                whole.advance(PREFIX_BYTES);
+                (whole.get_u32(), crc_fast::crc32_iso_hdlc(&whole), legacy::batch(offset, whole))
+            }
+            _ => return Err("it is too short, or of an unknown format".into()),
+        };
+        if stated != computed || batch.last_offset < batch.base_offset {
+            return Err("its checksum does not match".into());
+        }
+        Ok(Some(batch))
+    }
+
+    fn of_format_2(base_offset: i64, mut rest: Bytes) -> Self {
+        let (attributes, last_offset) = (rest.get_u16() as u8, base_offset + i64::from(rest.get_i32()));
+        let (base_timestamp, max_timestamp, producer_id) = (rest.get_i64(), rest.get_i64(), rest.get_i64());
+        // The producer's epoch and sequence.
+        rest.advance(6);
+        let (count, is_legacy) = (rest.get_i32(), false);
+        Self {
+            base_offset,
+            last_offset,
+            base_timestamp,
+            max_timestamp,
+            producer_id,
+            count,
+            attributes,
+            is_legacy,
+            records: rest,
         }
     }
 
-    #[inline(always)]
-    fn record<'r, 'b: 'r>(
-        &'r self,
-        mut fields: &'b [u8],
-        headers: &'r mut Vec<Header<'b>>,
-    ) -> Option<Record<'r>> {
-        let fields = &mut fields;
-        fields.split_off_first()?;
-        let own_time = self.base_timestamp.wrapping_add(varint::signed(fields)?);
-        let offset = self
-            .offsets
-            .start()
-            .checked_add(varint::signed(fields)?)
-            .filter(|it| self.offsets.contains(it))?;
-        let (key, value) = (sized(fields)?, sized(fields)?);
-        headers.clear();
-        for _ in 0..varint::signed(fields)? {
-            headers.push(Header { name: sized(fields)?.unwrap_or_default(), value: sized(fields)? });
-        }
-        let timestamp = Some(self.append_time.unwrap_or(own_time)).filter(|&stamp| stamp >= 0);
-        Some(Record {
-            topic: &self.of.topic,
-            partition: self.of.partition,
-            offset,
-            timestamp,
-            key,
-            value,
-            headers,
-        })
+    /// A compressed message of the old formats tells only its last offset.
+    pub fn base_offset(&self) -> Option<i64> {
+        (!self.is_legacy || self.codec() == codec::NONE).then_some(self.base_offset)
+    }
+
+    /// The producer, if the batch is part of a transaction or ends one.
+    pub fn transactional_producer(&self) -> Option<i64> {
+        (self.attributes & TRANSACTIONAL != 0).then_some(self.producer_id)
+    }
+
+    pub fn is_control(&self) -> bool {
+        self.attributes & CONTROL != 0
+    }
+
+    pub fn is_abort_marker(&self) -> bool {
+        // A marker's key is a version and a type, and the type of an abort is 0.
+        self.is_control() && matches!(records::first_key(&self.records), Some([_, _, 0, 0, ..]))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.count == 0
+    }
+
+    /// Its size, if `unpack` would work on it.
+    pub fn packed_bytes(&self) -> Option<usize> {
+        (self.codec() != codec::NONE && !self.is_legacy).then_some(self.records.len())
+    }
+
+    fn codec(&self) -> u8 {
+        self.attributes & CODEC
     }
 }
 
-/// Bytes after their length; a negative length is null.
-#[inline(always)]
-fn sized<'a>(bytes: &mut &'a [u8]) -> Option<Option<&'a [u8]>> {
-    match usize::try_from(varint::signed(bytes)?) {
-        Ok(length) => bytes.split_off(..length).map(Some),
-        Err(_) => Some(None),
+/// Unpacks batches into one buffer of `most` bytes, and returns how many it holds. From the first that does not
+/// fit or is damaged they stay as they are, and `Records` unpacks them bit by bit or names the flaw.
+pub fn unpack(batches: &mut [Batch], most: usize) -> usize {
+    let (mut plain, mut spans) = (Vec::with_capacity(most), Vec::new());
+    for batch in batches.iter().filter(|batch| batch.packed_bytes().is_some()) {
+        let start = plain.len();
+        if !codec::unpack_onto(batch.codec(), &batch.records, most, &mut plain) {
+            break;
+        }
+        spans.push(start..plain.len());
     }
+    let plain = Bytes::from(plain);
+    for (batch, span) in batches.iter_mut().filter(|batch| batch.packed_bytes().is_some()).zip(spans) {
+        (batch.records, batch.attributes) = (plain.slice(span), batch.attributes & !CODEC);
+    }
+    plain.len()
 }

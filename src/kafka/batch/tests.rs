@@ -1,20 +1,19 @@
 use std::io::Write;
+use std::ops::ControlFlow;
 
 use proptest::prelude::*;
 
+use super::records::{WINDOW, write_sized as put};
 use super::*;
+use crate::domain::partition::TopicPartition;
+use crate::varint;
 
-type Bytes = Option<Vec<u8>>;
+type Field = Option<Vec<u8>>;
 /// Offset, timestamp, key, value and headers.
-type Owned = (i64, Option<i64>, Bytes, Bytes, Vec<(Vec<u8>, Bytes)>);
+pub type Owned = (i64, Option<i64>, Field, Field, Vec<(Vec<u8>, Field)>);
 
 const BASE_OFFSET: i64 = 1000;
 const BASE_TIME: i64 = 1_772_373_900_000;
-
-fn put(bytes: Option<&[u8]>, out: &mut Vec<u8>) {
-    varint::write_signed(bytes.map_or(-1, |bytes| bytes.len() as i64), out);
-    out.extend_from_slice(bytes.unwrap_or_default());
-}
 
 fn pack(codec: u8, plain: &[u8], in_blocks: bool) -> Vec<u8> {
     let snap = |block| snap::raw::Encoder::new().compress_vec(block).unwrap();
@@ -47,13 +46,24 @@ fn pack(codec: u8, plain: &[u8], in_blocks: bool) -> Vec<u8> {
     }
 }
 
-/// The batch, and its last offset.
-fn batch(records: &[Owned], codec: u8, in_blocks: bool) -> (Vec<u8>, i64) {
+/// All of a batch but its records.
+#[derive(Clone, Copy, Default)]
+pub struct Head {
+    pub base_offset: i64,
+    pub last_offset: i64,
+    pub codec: u8,
+    pub in_blocks: bool,
+    pub append_time: Option<i64>,
+    pub transactional_producer: Option<i64>,
+    pub is_control: bool,
+}
+
+pub fn written(head: Head, records: &[Owned]) -> Vec<u8> {
     let mut plain = Vec::new();
     for (offset, timestamp, key, value, headers) in records {
         let mut fields = vec![0];
         varint::write_signed(timestamp.unwrap_or(-1) - BASE_TIME, &mut fields);
-        varint::write_signed(offset - BASE_OFFSET, &mut fields);
+        varint::write_signed(offset - head.base_offset, &mut fields);
         put(key.as_deref(), &mut fields);
         put(value.as_deref(), &mut fields);
         varint::write_signed(headers.len() as i64, &mut fields);
@@ -63,27 +73,66 @@ fn batch(records: &[Owned], codec: u8, in_blocks: bool) -> (Vec<u8>, i64) {
         }
         put(Some(&fields), &mut plain);
     }
-    // Compaction has removed the record at the last offset.
-    let last_delta = records.len() as i32 * 2;
-    let head = [
-        &[0, codec][..],
-        &last_delta.to_be_bytes(),
+    let flag = |is_set, bit| if is_set { bit } else { 0 };
+    let attributes = head.codec
+        | flag(head.append_time.is_some(), LOG_APPEND_TIME)
+        | flag(head.transactional_producer.is_some(), TRANSACTIONAL)
+        | flag(head.is_control, CONTROL);
+    let summed = [
+        &[0, attributes][..],
+        &((head.last_offset - head.base_offset) as i32).to_be_bytes(),
         &BASE_TIME.to_be_bytes(),
-        &[0; 22],
+        &head.append_time.unwrap_or(0).to_be_bytes(),
+        &head.transactional_producer.unwrap_or(-1).to_be_bytes(),
+        &[0; 6],
         &(records.len() as i32).to_be_bytes(),
-    ];
-    ([head.concat(), pack(codec, &plain, in_blocks)].concat(), BASE_OFFSET + i64::from(last_delta))
+        &pack(head.codec, &plain, head.in_blocks),
+    ]
+    .concat();
+    let length = (summed.len() + ATTRIBUTES_AT - PREFIX_BYTES) as u32;
+    let mut batch =
+        [&head.base_offset.to_be_bytes()[..], &length.to_be_bytes(), &[0, 0, 0, 0, 2, 0, 0, 0, 0], &summed]
+            .concat();
+    mend_checksum(&mut batch);
+    batch
 }
 
-fn read_all(batch: &[u8], last_offset: i64) -> Result<Vec<Owned>, Flaw> {
-    let (mut records, owned) = (Vec::new(), |bytes: Option<&[u8]>| bytes.map(<[u8]>::to_vec));
-    let visited = read(batch, last_offset, &TopicPartition::new("orders", 0), |record| {
-        let headers =
-            record.headers.iter().map(|header| (header.name.to_vec(), owned(header.value))).collect();
-        records.push((record.offset, record.timestamp, owned(record.key), owned(record.value), headers));
+fn mend_checksum(batch: &mut [u8]) {
+    let sum = crc_fast::crc32_iscsi(&batch[ATTRIBUTES_AT..]);
+    batch[MAGIC_AT + 1..ATTRIBUTES_AT].copy_from_slice(&sum.to_be_bytes());
+}
+
+fn batch(records: &[Owned], codec: u8, in_blocks: bool) -> Vec<u8> {
+    // Compaction has removed the record at the last offset.
+    let last_offset = BASE_OFFSET + records.len() as i64 * 2;
+    written(Head { base_offset: BASE_OFFSET, last_offset, codec, in_blocks, ..Head::default() }, records)
+}
+
+fn split(batch: &[u8]) -> Result<Batch, Flaw> {
+    Batch::split(&mut Bytes::copy_from_slice(batch))?.ok_or("cut short".into())
+}
+
+/// A record of more than `most` bytes has only its offset and stamp.
+pub fn read_all(batch: Batch, most: usize) -> Result<Vec<Owned>, Flaw> {
+    let (mut reader, mut records) = (Records::open(batch, most)?, Vec::new());
+    let owned = |bytes: Option<&[u8]>| bytes.map(<[u8]>::to_vec);
+    let mut take = |entry: Entry| {
+        records.push(match entry {
+            Entry::Record(record) => {
+                let headers =
+                    record.headers.iter().map(|header| (header.name.to_vec(), owned(header.value))).collect();
+                (record.offset, record.timestamp, owned(record.key), owned(record.value), headers)
+            }
+            Entry::Oversize(record) => (record.offset, record.timestamp, None, None, Vec::new()),
+        });
         ControlFlow::<()>::Continue(())
-    });
-    visited.map(|_| records)
+    };
+    while let Progress::More = reader.visit(&TopicPartition::new("orders", 0), most, &mut take)? {}
+    Ok(records)
+}
+
+fn read(batch: &[u8]) -> Result<Vec<Owned>, Flaw> {
+    read_all(split(batch)?, usize::MAX)
 }
 
 fn records() -> impl Strategy<Value = Vec<Owned>> {
@@ -104,55 +153,60 @@ proptest! {
     #![proptest_config(crate::domain::seeded(256))]
 
     #[test]
-    fn every_codec_gives_the_records_back_whether_or_not_it_was_expanded_first(
+    fn every_codec_gives_the_records_back_whether_or_not_it_was_unpacked_first(
         records in records(), codec in 0..=4_u8, in_blocks: bool,
     ) {
-        let (batch, last_offset) = batch(&records, codec, in_blocks);
-        prop_assert_eq!(&read_all(&batch, last_offset).unwrap(), &records);
-        let ((head, packed), mut plain) = (batch.split_first_chunk().unwrap(), Vec::new());
-        let expanded = expand(head, packed, 4096, &mut plain).map(|head| [&head[..], &plain].concat());
-        prop_assert_eq!(expanded.map(|batch| read_all(&batch, last_offset).unwrap()), (codec != 0).then_some(records));
-    }
-
-    #[test]
-    fn only_what_the_library_hands_over_whole_counts_as_bare(records in records(), codec in 0..=1_u8) {
-        for records in [&records[..], &records[..1]] {
-            let batch = batch(records, codec, false).0;
-            let (head, rest) = batch.split_first_chunk().unwrap();
-            let is_bare = codec == 0 && matches!(records, [(.., headers)] if headers.is_empty());
-            prop_assert_eq!(is_one_bare_record(head, rest), is_bare);
+        let batch = batch(&records, codec, in_blocks);
+        prop_assert_eq!(&read(&batch).unwrap(), &records);
+        let mut both = [(); 2].map(|()| split(&batch).unwrap());
+        unpack(&mut both, 4096);
+        for unpacked in both {
+            prop_assert_eq!(unpacked.packed_bytes(), None);
+            prop_assert_eq!(&read_all(unpacked, usize::MAX).unwrap(), &records);
         }
     }
 
     #[test]
-    fn a_damaged_batch_never_panics_and_a_shortened_one_never_looks_whole(
-        records in records(), codec in 0..=4_u8, in_blocks: bool, at: prop::sample::Index, byte: u8,
+    fn damage_is_noticed_and_never_panics_even_under_a_right_checksum(
+        records in records(), codec in 0..=4_u8, in_blocks: bool, at: prop::sample::Index, change in 1..=255_u8,
     ) {
-        let (mut batch, last_offset) = batch(&records, codec, in_blocks);
-        let at = at.index(batch.len());
-        prop_assert!(read_all(&batch[..at], last_offset).map_or(true, |read| read == records));
-        batch[at] = byte;
-        let _ = read_all(&batch, last_offset);
+        let mut batch = batch(&records, codec, in_blocks);
+        let at = ATTRIBUTES_AT + at.index(batch.len() - ATTRIBUTES_AT);
+        let mut shortened = batch[..at].to_vec();
+        prop_assert!(read(&shortened).is_err());
+        shortened[8..PREFIX_BYTES].copy_from_slice(&((at - PREFIX_BYTES) as u32).to_be_bytes());
+        mend_checksum(&mut shortened);
+        prop_assert!(read(&shortened).map_or(true, |read| read == records));
+
+        batch[at] ^= change;
+        prop_assert!(read(&batch).is_err());
+        mend_checksum(&mut batch);
+        let _ = read(&batch);
     }
 }
 
 #[test]
-fn records_may_straddle_and_outgrow_the_window() {
-    let sizes = [WINDOW as usize - 30, 100, 5 * WINDOW as usize, 0];
+fn records_may_straddle_and_outgrow_the_window_and_those_above_the_limit_are_passed() {
+    let sizes = [WINDOW - 30, 100, 5 * WINDOW, 0];
     let record = |(offset, size)| (offset, Some(BASE_TIME), None, Some(vec![7; size]), Vec::new());
     let records: Vec<Owned> = (BASE_OFFSET..).zip(sizes).map(record).collect();
-    for codec in 1..=4 {
-        let (batch, last_offset) = batch(&records, codec, false);
-        assert!(read_all(&batch, last_offset).unwrap() == records);
-        let (head, packed) = batch.split_first_chunk().unwrap();
-        assert_eq!(expand(head, packed, usize::MAX, &mut Vec::new()), None);
+    let mut without_the_largest = records.clone();
+    without_the_largest[2].3 = None;
+    for codec in 0..=4 {
+        let mut batch = [split(&batch(&records, codec, false)).unwrap()];
+        unpack(&mut batch, 2 * WINDOW);
+        let [batch] = batch;
+        assert_eq!(batch.packed_bytes().is_some(), codec != 0);
+        assert!(read_all(batch.clone(), usize::MAX).unwrap() == records);
+        assert!(read_all(batch, 2 * WINDOW).unwrap() == without_the_largest);
     }
 }
 
 #[test]
 fn the_brokers_stamp_stands_for_every_records_own() {
-    let (mut batch, last_offset) = batch(&[(BASE_OFFSET, Some(5), None, None, Vec::new())], 0, false);
-    batch[1] |= LOG_APPEND_TIME;
-    batch[14..22].copy_from_slice(&BASE_TIME.to_be_bytes());
-    assert_eq!(read_all(&batch, last_offset).unwrap()[0].1, Some(BASE_TIME));
+    let batch = written(
+        Head { append_time: Some(BASE_TIME), ..Head::default() },
+        &[(0, Some(5), None, None, Vec::new())],
+    );
+    assert_eq!(read(&batch).unwrap()[0].1, Some(BASE_TIME));
 }

@@ -1,127 +1,136 @@
-//! Reading partitions from given offsets, without a gap or a repeat: the engine under every stream and probe.
+//! Records of partitions from given offsets, each once and in order: what every stream reads.
 //!
-//! It blocks, so it runs on a thread of its own.
+//! Its work runs on the task that polls it, and on tasks that it spawns there. Fetching runs elsewhere.
 
-mod lane;
-mod trouble;
+mod unpacker;
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use tokio::sync::OwnedSemaphorePermit;
-
-use self::lane::{Fetch, Lane};
-use super::failure::About;
-use super::ffi::KafkaError;
-use super::properties::Kind;
-use super::reader::Reader;
-use super::{Cluster, Pace};
+use self::unpacker::Unpacker;
+use super::Cluster;
+use super::batch::{Batch, Entry, Progress, Records};
+use super::fetch::{Content, Delivery, Fetcher, Purpose, corrupt};
 use crate::domain::cursor::Cursor;
-use crate::domain::error::{Error, Result};
+use crate::domain::error::{Code, Error, Result};
 use crate::domain::partition::{Isolation, TopicPartition};
 use crate::domain::range::{Lost, OnDataLoss};
 use crate::domain::record::Record;
 use crate::domain::topic::Topic;
 
-/// A partition held up by an open transaction rests this long between fetches.
-const REST: Duration = Duration::from_millis(50);
-/// A reader that asked a dead broker for metadata goes on to ask by itself.
-const METADATA_WAIT: Duration = Duration::from_secs(1);
+/// A poll returns after this many windows of a large batch, or deliveries, even if it has visited nothing.
+const STEPS_PER_POLL: usize = 64;
 
 /// What to do after a record was taken.
 pub enum Step {
     Next,
-    /// Pass over this partition's records below the offset.
-    SkipTo(i64),
-    /// End this poll and drop what was fetched ahead. The next poll fetches it again.
+    /// End this poll. The next goes on with the record after.
     Pause,
 }
 
 pub struct Scan {
     cluster: Arc<Cluster>,
-    runtime: tokio::runtime::Handle,
-    pace: Pace,
-    wide_permit: Option<OwnedSemaphorePermit>,
-    isolation: Isolation,
     on_data_loss: OnDataLoss,
-    /// Taken from the pool when the first partition is added, and dropped after any failure.
-    reader: Option<Reader>,
-    lanes: Vec<Lane>,
-    lane_of: HashMap<TopicPartition, usize>,
+    unpacker: Unpacker,
+    partitions: Vec<Partition>,
+    index_of: HashMap<TopicPartition, usize>,
+    reading: Option<Reading>,
     lost: Vec<Lost>,
-    silence: trouble::Silence,
+    names_topics: bool,
     heard_anything: bool,
-    /// Set if a partition that cannot be read is to end only its own lane.
-    failures: Option<Vec<(usize, Error)>>,
+    is_suspended: bool,
+}
+
+struct Partition {
+    at: TopicPartition,
+    topic: Arc<Topic>,
+    cursor: Cursor,
+}
+
+/// A delivery of batches that is under way.
+struct Reading {
+    delivery: Delivery,
+    batches: std::vec::IntoIter<Batch>,
+    records: Option<Records>,
 }
 
 impl Scan {
-    /// Must be called within the runtime, which serves the look-ups that explain a failure.
-    pub fn new(cluster: Arc<Cluster>, pace: Pace, isolation: Isolation, on_data_loss: OnDataLoss) -> Self {
+    pub fn new(
+        cluster: Arc<Cluster>,
+        purpose: Purpose,
+        isolation: Isolation,
+        on_data_loss: OnDataLoss,
+    ) -> Self {
         Self {
-            wide_permit: None,
+            unpacker: Unpacker::new(Fetcher::start(cluster.clone(), purpose, isolation)),
             cluster,
-            runtime: tokio::runtime::Handle::current(),
-            pace,
-            isolation,
             on_data_loss,
-            reader: None,
-            lanes: Vec::new(),
-            lane_of: HashMap::new(),
+            partitions: Vec::new(),
+            index_of: HashMap::new(),
+            reading: None,
             lost: Vec::new(),
-            silence: trouble::Silence::new(),
+            names_topics: false,
             heard_anything: false,
-            failures: None,
+            is_suspended: false,
         }
     }
 
-    /// A partition that is denied or corrupt then counts as done, and shows in `failures`.
-    pub fn outliving_failures(mut self) -> Self {
-        self.failures = Some(Vec::new());
-        self
+    /// For a scan of several topics: each loss names its own.
+    pub fn naming_topics(self) -> Self {
+        Self { names_topics: true, ..self }
     }
 
-    pub fn failures(&self) -> &[(usize, Error)] {
-        self.failures.as_deref().unwrap_or_default()
-    }
-
-    /// Reads this partition under `cursor` from now on. Returns its lane: lanes are numbered from 0 in the
-    /// order in which partitions were first added.
+    /// Reads this partition under `cursor` from now on. Returns its index: partitions are numbered from 0 in the
+    /// order in which they were first added.
     pub fn add(&mut self, topic: &Arc<Topic>, partition: i32, cursor: Cursor) -> Result<usize> {
         topic.require_partition(partition)?;
-        let timeout = self.cluster.timeout.min(METADATA_WAIT);
-        let slot = self.reader_for(topic)?.open(topic, timeout)?;
-        let partition = topic.partition(partition);
-        let index = *self.lane_of.entry(partition.clone()).or_insert(self.lanes.len());
-        if index == self.lanes.len() {
-            self.lanes.push(Lane { partition, slot, cursor, fetch: Fetch::Stopped, at_log_end: false });
-        } else {
-            let lane = &mut self.lanes[index];
-            (lane.cursor, lane.fetch, lane.at_log_end) = (cursor, Fetch::Astray, false);
+        let added = Partition { at: topic.partition(partition), topic: topic.clone(), cursor };
+        let index = *self.index_of.entry(added.at.clone()).or_insert(self.partitions.len());
+        match self.partitions.get_mut(index) {
+            Some(earlier) => *earlier = added,
+            None => self.partitions.push(added),
         }
+        self.fetch_from_cursor(index);
         Ok(index)
     }
 
     /// Moves the end of a partition that was added. An end at its position, or before, stops it.
     pub fn set_end(&mut self, partition: &TopicPartition, end: i64) {
-        if let Some(&index) = self.lane_of.get(partition) {
-            let lane = &mut self.lanes[index];
-            // Records past the old end may have been fetched and passed over.
-            if lane.cursor.is_done() && lane.fetch != Fetch::Stopped {
-                lane.fetch = Fetch::Astray;
-            }
-            lane.cursor.set_end(end);
+        let Some(&index) = self.index_of.get(partition) else { return };
+        let cursor = &mut self.partitions[index].cursor;
+        let (was_done, before) = (cursor.is_done(), cursor.end());
+        cursor.set_end(end);
+        // Records past the old end may have been fetched and passed over.
+        match (before == Some(end), was_done || cursor.is_done()) {
+            (true, _) => {}
+            (false, true) => self.fetch_from_cursor(index),
+            (false, false) if self.is_suspended => {}
+            (false, false) => self.unpacker.fetcher.set_end(index, end),
         }
     }
 
+    fn fetch_from_cursor(&mut self, index: usize) {
+        let Partition { at, topic, cursor } = &self.partitions[index];
+        let mut cursor = *cursor;
+        if self.is_suspended {
+            cursor.set_end(cursor.position());
+        }
+        self.unpacker.fetcher.assign(index, topic, at.partition, cursor);
+    }
+
     pub fn cursors(&self) -> impl Iterator<Item = (&TopicPartition, Cursor)> {
-        self.lanes.iter().map(|lane| (&lane.partition, lane.cursor))
+        self.partitions.iter().map(|partition| (&partition.at, partition.cursor))
     }
 
     pub fn is_done(&self) -> bool {
-        self.lanes.iter().all(|lane| lane.cursor.is_done())
+        self.partitions.iter().all(|partition| partition.cursor.is_done())
+    }
+
+    /// Whether the next poll has records to go on with.
+    pub fn is_reading(&self) -> bool {
+        self.reading.is_some()
     }
 
     /// Whether a fetch has been answered, which shows that Kafka allows reading.
@@ -129,137 +138,151 @@ impl Scan {
         self.heard_anything
     }
 
+    /// How long brokers have told it to wait, in all, on account of a quota.
+    pub fn quota_wait_ms(&self) -> u64 {
+        self.unpacker.fetcher.quota_wait_ms()
+    }
+
     /// What was skipped under `OnDataLoss::Skip` since the last call.
     pub fn take_lost(&mut self) -> Vec<Lost> {
         std::mem::take(&mut self.lost)
     }
 
-    /// Waits up to `timeout` for records, and visits all that have come, each with its lane. A record on which
-    /// `visit` fails counts as unread. After an error the scan only tells its cursors.
-    pub fn poll(
-        &mut self,
-        timeout: Duration,
-        visit: impl FnMut(usize, &Record) -> Result<Step>,
-    ) -> Result<()> {
-        let polled = self.try_poll(timeout, visit);
-        if polled.is_err() {
-            self.reader = None;
-        }
-        polled
-    }
-
-    fn try_poll(
-        &mut self,
-        timeout: Duration,
-        mut visit: impl FnMut(usize, &Record) -> Result<Step>,
-    ) -> Result<()> {
-        let timeout = if self.steer()? { timeout.min(REST) } else { timeout };
-        let Some(reader) = &self.reader else {
-            std::thread::sleep(timeout);
-            return Ok(());
-        };
-        let (began, lanes) = (Instant::now(), &mut self.lanes);
-        let (mut outcome, mut visited, mut advanced, mut last_failure) = (Ok(Step::Next), 0, false, None);
-        let served = reader.drain(timeout, |index, fetched| {
-            let lane = &mut lanes[index];
-            let before = lane.cursor.position();
-            visited += 1;
-            let step = match fetched.error() {
-                None => lane.take_records(&fetched, |record| visit(index, record)),
-                Some(error) => lane.take_news(fetched.offset(), error).map(|passing| {
-                    last_failure = passing.or(last_failure.take());
-                    Step::Next
-                }),
-            };
-            advanced |= lane.cursor.position() != before;
-            if let Ok(Step::Next) = step {
-                return ControlFlow::Continue(());
-            }
-            if let (Err(error), Some(failures)) = (&step, &mut self.failures) {
-                failures.push((index, error.clone()));
-                lane.cursor.set_end(lane.cursor.position());
-                return ControlFlow::Continue(());
-            }
-            outcome = step;
-            ControlFlow::Break(())
-        })?;
-        if let Step::Pause = outcome? {
-            self.pause();
-        }
-        self.heard_anything |= visited > 0;
-        // Entries that nobody visits are markers, unless they are left over from a partition's restart.
-        let passing_markers = served > visited && !self.lanes.iter().any(Lane::is_held_up);
-        self.recover_refused()?;
-        self.mind_silence(began, advanced || passing_markers, last_failure)
-    }
-
     /// Stops fetching and frees what was fetched ahead, until the next poll.
-    pub fn pause(&mut self) {
-        if let Some(reader) = &mut self.reader {
-            reader.clear();
-        }
-        for lane in &mut self.lanes {
-            if !matches!(lane.fetch, Fetch::Refused { .. }) {
-                lane.fetch = Fetch::Stopped;
-            }
+    pub fn suspend(&mut self) {
+        if !self.is_suspended {
+            self.set_suspended(true);
+            self.reading = None;
+            self.unpacker.clear();
         }
     }
 
-    /// Starts and stops partitions as their cursors ask. Returns whether one is resting.
-    fn steer(&mut self) -> Result<bool> {
-        let Some(reader) = &mut self.reader else { return Ok(false) };
-        let mut resting = false;
-        for (index, lane) in self.lanes.iter_mut().enumerate() {
-            let (slot, partition) = (lane.slot, lane.partition.partition);
-            match lane.fetch {
-                Fetch::Stopped if lane.cursor.is_done() => {}
-                _ if lane.cursor.is_done() => {
-                    reader.stop(slot, partition);
-                    lane.fetch = Fetch::Stopped;
-                }
-                Fetch::Running | Fetch::Refused { .. } => {}
-                Fetch::Resting(until) if Instant::now() < until => {
-                    reader.stop(slot, partition);
-                    resting = true;
-                }
-                Fetch::Stopped | Fetch::Astray | Fetch::Resting(_) => {
-                    reader.start(slot, partition, lane.cursor.position(), index)?;
-                    lane.fetch = Fetch::Running;
-                }
-            }
-        }
-        Ok(resting)
+    fn set_suspended(&mut self, is_suspended: bool) {
+        self.is_suspended = is_suspended;
+        (0..self.partitions.len()).for_each(|index| self.fetch_from_cursor(index));
+        self.unpacker.fetcher.flush();
     }
 
-    fn reader_for(&mut self, topic: &Topic) -> Result<&mut Reader> {
-        let (cluster, pace, isolation) = (&self.cluster, self.pace, self.isolation);
-        let explain = |error: KafkaError| error.explain(About::Cluster);
-        let mut reader = match self.reader.take() {
-            Some(reader) => reader,
-            None => {
-                let window;
-                (window, self.wide_permit) = cluster.pool.window(cluster, pace, topic);
-                cluster.pool.take(cluster, Kind { pace, window, isolation }, &topic.name).map_err(explain)?
-            }
-        };
-        // A topic that this scan itself reads must stay the same one, which `open` then checks.
-        if reader.is_stale_for(topic) && self.lanes.iter().all(|lane| lane.partition.topic != topic.name) {
-            let fresh = Reader::new(cluster, reader.kind).map_err(explain)?;
-            let old = std::mem::replace(&mut reader, fresh);
-            for lane in &mut self.lanes {
-                (lane.slot, lane.fetch) = (reader.open(old.topic(lane.slot), METADATA_WAIT)?, Fetch::Stopped);
+    /// Before a read is called whole. An old broker serves a topic that was deleted and made again without a word.
+    pub async fn confirm_topics(&mut self) -> Result<()> {
+        let mut topics: Vec<_> = self.partitions.iter().map(|partition| partition.topic.clone()).collect();
+        topics.dedup_by(|a, b| a.name == b.name);
+        if self.unpacker.fetcher.has_fetched_by_name() {
+            for topic in topics {
+                self.cluster.same_topic(&topic.name, &topic.id).await?;
             }
         }
-        Ok(self.reader.insert(reader))
+        Ok(())
+    }
+
+    /// Waits up to `timeout` for records, and visits some of those that have come.
+    /// A record on which `visit` fails counts as unread, and comes again at the next poll.
+    pub async fn poll(
+        &mut self,
+        timeout: Duration,
+        mut visit: impl FnMut(&Record) -> Result<Step>,
+    ) -> Result<()> {
+        if self.is_suspended {
+            self.set_suspended(false);
+        }
+        self.unpacker.fetcher.flush();
+        if self.reading.is_none() {
+            let Ok(delivery) = tokio::time::timeout(timeout, self.unpacker.next()).await else {
+                return Ok(());
+            };
+            self.begin(delivery?)?;
+        }
+        for _ in 0..STEPS_PER_POLL {
+            if let Step::Pause = self.read(&mut visit)? {
+                break;
+            }
+            if self.reading.is_none() {
+                let Some(delivery) = self.unpacker.try_next() else { break };
+                self.begin(delivery?)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, mut delivery: Delivery) -> Result<()> {
+        let Partition { at, cursor, .. } = &mut self.partitions[delivery.ticket.index];
+        // Trouble past the end is no trouble of this read.
+        if !self.unpacker.fetcher.is_current(delivery.ticket) || cursor.is_done() {
+            return Ok(());
+        }
+        match std::mem::replace(&mut delivery.content, Content::Batches(Vec::new())) {
+            Content::Failed(error) => return Err(error),
+            Content::Lost(offsets) => {
+                let topic = self.names_topics.then(|| at.topic.clone());
+                let lost = Lost { topic, partition: at.partition, from: offsets.start, to: offsets.end };
+                if self.on_data_loss == OnDataLoss::Fail {
+                    return Err(Lost::error(&at.topic, &[lost]));
+                }
+                cursor.jump_to(delivery.next);
+                cursor.set_leader_epoch(delivery.leader_epoch);
+                self.lost.push(lost);
+            }
+            Content::Batches(batches) => {
+                cursor.set_leader_epoch(delivery.leader_epoch);
+                self.reading = Some(Reading { delivery, batches: batches.into_iter(), records: None });
+            }
+        }
+        self.heard_anything = true;
+        Ok(())
+    }
+
+    /// Reads on until the delivery, or a window of a large batch, is over.
+    fn read(&mut self, visit: &mut impl FnMut(&Record) -> Result<Step>) -> Result<Step> {
+        let Some(Reading { delivery, batches, records }) = &mut self.reading else { return Ok(Step::Next) };
+        let (index, most) = (delivery.ticket.index, self.cluster.max_record_bytes);
+        let Partition { at, cursor, .. } = &mut self.partitions[index];
+        while self.unpacker.fetcher.is_current(delivery.ticket) && !cursor.is_done() {
+            let position = cursor.position();
+            let unreadable = |flaw| corrupt(at, position, &flaw);
+            let open = match records {
+                Some(open) => open,
+                None => match batches.next() {
+                    Some(batch) => records.insert(Records::open(batch, most).map_err(unreadable)?),
+                    None => {
+                        cursor.advance_to(delivery.next);
+                        break;
+                    }
+                },
+            };
+            let take = |entry: Entry| match entry {
+                Entry::Record(record) if cursor.admits(record.offset) => {
+                    let step = visit(record).inspect(|_| cursor.advance_to(record.offset + 1));
+                    if matches!(step, Ok(Step::Next)) {
+                        ControlFlow::Continue(())
+                    } else {
+                        ControlFlow::Break(step)
+                    }
+                }
+                Entry::Oversize(record) if cursor.admits(record.offset) => {
+                    ControlFlow::Break(Err(too_large(at, record.offset, most)))
+                }
+                _ if cursor.is_done() => ControlFlow::Break(Ok(Step::Next)),
+                _ => ControlFlow::Continue(()),
+            };
+            match open.visit(at, most, take).map_err(unreadable)? {
+                Progress::Broke(Ok(Step::Next)) => {}
+                Progress::Broke(paused_or_failed) => return paused_or_failed,
+                Progress::More => return Ok(Step::Next),
+                Progress::Ended => {
+                    cursor.advance_to(open.last_offset() + 1);
+                    *records = None;
+                }
+            }
+        }
+        self.reading = None;
+        Ok(Step::Next)
     }
 }
 
-impl Drop for Scan {
-    fn drop(&mut self) {
-        // The library reports a partition's failure only once, so a reader that has seen one is not kept.
-        let is_sound = self.failures().is_empty() && !std::thread::panicking();
-        if let Some(reader) = self.reader.take().filter(|_| is_sound) {
-            self.cluster.pool.give_back(reader);
-        }
-    }
+fn too_large(at: &TopicPartition, offset: i64, most: usize) -> Error {
+    let detail = format!(
+        "The record at offset {offset} of {at} has more than {} MiB. Raise --max-record-mib, or read on from the next offset.",
+        most >> 20
+    );
+    Code::TooLarge.because(detail).with("partition", at.partition).with("offset", offset)
 }

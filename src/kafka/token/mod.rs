@@ -1,36 +1,21 @@
-//! OAUTHBEARER tokens. All clients of a cluster share one, so a new reader never waits for an issuer.
-//!
-//! librdkafka has an OIDC client of its own, but it needs libcurl, and fetches a token for every client.
+//! OAUTHBEARER tokens. All connections to a cluster share one, so a new one never waits for an issuer.
 
 #[cfg(feature = "msk-iam")]
 mod msk_iam;
 mod oidc;
+mod unsecured;
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::watch;
 
-use super::Properties;
-
-/// Java's name for the mechanism. On the wire it is OAUTHBEARER, with a signed URL for a token.
-pub const MSK_IAM: &str = "AWS_MSK_IAM";
-
-/// These have librdkafka's names, but are read here and never reach it.
-pub const TOKEN_PROPERTIES: [&str; 7] = [
-    "https.ca.pem",
-    "sasl.oauthbearer.client.id",
-    "sasl.oauthbearer.client.secret",
-    "sasl.oauthbearer.extensions",
-    "sasl.oauthbearer.header.urlencode",
-    "sasl.oauthbearer.scope",
-    "sasl.oauthbearer.token.endpoint.url",
-];
+use super::settings::TokenIssuer;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// Clients that ask within this time of a failure get the same answer.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
+/// Even a token that is born expired is not asked for more often.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Token {
@@ -38,81 +23,55 @@ pub struct Token {
     pub expires_ms: i64,
 }
 
-type Fetch = fn(&Login) -> Result<Token, String>;
+/// The newest token, or why there is none. `None` until the issuer has first answered.
+pub type Tokens = watch::Receiver<Option<Result<Token, String>>>;
 
-/// The properties that decide which token a client gets.
-#[derive(PartialEq)]
-struct Login(BTreeMap<String, String>);
-
-impl Login {
-    /// By the part of its name after `sasl.oauthbearer.`, or else by all of it.
-    fn get(&self, name: &str) -> Option<&str> {
-        self.0.get(&format!("sasl.oauthbearer.{name}")).or(self.0.get(name)).map(String::as_str)
-    }
-}
-
-pub struct TokenSource {
-    login: Login,
-    fetch: Fetch,
-    last: Mutex<Last>,
-}
-
-struct Last {
-    token: Result<Token, String>,
-    stale_at: Instant,
-}
-
-impl TokenSource {
-    /// The source for clients with these properties, if they need one. It lives as long as the process, since
-    /// a client that is being closed may still call it.
-    pub fn of(properties: &Properties) -> Option<&'static Self> {
-        static SOURCES: Mutex<Vec<&TokenSource>> = Mutex::new(Vec::new());
-        let relevant =
-            properties.iter().filter(|(name, _)| name.starts_with("sasl.") || name.starts_with("https."));
-        let login =
-            Login(relevant.map(|(name, value)| (name.clone(), value.expose_secret().to_owned())).collect());
-        let fetch: Fetch = match login.get("sasl.mechanism")? {
-            "OAUTHBEARER" if login.get("token.endpoint.url").is_some() => oidc::fetch,
-            #[cfg(feature = "msk-iam")]
-            MSK_IAM => msk_iam::fetch,
-            _ => return None,
-        };
-        let mut sources = SOURCES.lock().unwrap_or_else(PoisonError::into_inner);
-        if !sources.iter().any(|source| source.login == login) {
-            let last = Mutex::new(Last { token: Err(String::new()), stale_at: Instant::now() });
-            sources.push(Box::leak(Box::new(Self { login, fetch, last })));
-            return sources.last().copied();
-        }
-        sources.iter().copied().find(|source| source.login == login)
-    }
-
-    /// A token is shared for the first half of its life, and for the rest while no other can be had. Blocks.
-    pub fn token(&self) -> Result<Token, String> {
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        if Instant::now() >= last.stale_at {
-            let fetched = (self.fetch)(&self.login);
-            let left =
-                |token: &Token| u64::try_from(token.expires_ms - now_ms()).ok().map(Duration::from_millis);
-            last.stale_at = Instant::now()
-                + fetched.as_ref().ok().and_then(left).map_or(PAUSE_AFTER_FAILURE, |left| left / 2);
-            match (&fetched, last.token.as_ref().ok().and_then(left)) {
-                (Err(cause), Some(_)) => tracing::warn!(cause, "the token for Kafka could not be renewed"),
-                _ => last.token = fetched,
+/// Keeps a token fresh for as long as anyone holds the result. One is renewed half way through its life, and
+/// serves for the rest while no other can be had.
+pub fn keep_fresh(issuer: TokenIssuer) -> Tokens {
+    let (newest, tokens) = watch::channel(None::<Result<Token, String>>);
+    tokio::spawn(async move {
+        let left = |token: &Token| u64::try_from(token.expires_ms - now_ms()).ok().map(Duration::from_millis);
+        while !newest.is_closed() {
+            let fetched = fetch(&issuer).await;
+            let pause = fetched.as_ref().ok().and_then(left).map_or(PAUSE_AFTER_FAILURE, |left| left / 2);
+            let old_one_holds = matches!(&*newest.borrow(), Some(Ok(old)) if left(old).is_some());
+            match fetched {
+                Err(cause) if old_one_holds => {
+                    tracing::warn!(cause, "the token for Kafka could not be renewed")
+                }
+                fetched => drop(newest.send_replace(Some(fetched))),
             }
+            tokio::time::sleep(pause.max(SHORTEST_PAUSE)).await;
         }
-        last.token.clone()
-    }
+    });
+    tokens
+}
 
-    /// Names and values in turn.
-    pub fn extensions(&self) -> impl Iterator<Item = &str> {
-        let pairs = self
-            .login
-            .get("extensions")
-            .unwrap_or_default()
-            .split(',')
-            .filter_map(|pair| pair.split_once('='));
-        pairs.flat_map(|(name, value)| [name.trim(), value.trim()])
+pub async fn current(tokens: &Tokens) -> Result<Token, String> {
+    let newest = tokens.clone().wait_for(Option::is_some).await.ok().and_then(|newest| newest.clone());
+    newest.unwrap_or_else(|| Err("tokens are no longer renewed".into()))
+}
+
+async fn fetch(issuer: &TokenIssuer) -> Result<Token, String> {
+    match issuer {
+        TokenIssuer::Endpoint(endpoint) => {
+            let endpoint = endpoint.clone();
+            tokio::task::spawn_blocking(move || oidc::fetch(&endpoint))
+                .await
+                .map_err(|error| error.to_string())?
+        }
+        TokenIssuer::Unsecured(options) => unsecured::make(options.expose_secret()),
+        #[cfg(feature = "msk-iam")]
+        TokenIssuer::MskIam(options) => msk_iam::fetch(options.expose_secret()).await,
+        #[cfg(not(feature = "msk-iam"))]
+        TokenIssuer::MskIam(_) => Err("this build lacks the feature msk-iam".into()),
     }
+}
+
+/// One of `name=value` with spaces between.
+fn option<'a>(options: &'a str, name: &str) -> Option<&'a str> {
+    options.split(' ').find_map(|item| item.strip_prefix(name)?.strip_prefix('='))
 }
 
 fn now_ms() -> i64 {

@@ -3,23 +3,15 @@
 use aws_msk_iam_sasl_signer as signer;
 use aws_types::region::Region;
 
-use super::{Login, TIMEOUT, Token};
-
-pub fn fetch(login: &Login) -> Result<Token, String> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(|error| error.to_string())?;
-    let options = login.get("config").unwrap_or_default();
-    let signed = runtime.block_on(async { tokio::time::timeout(TIMEOUT, sign(options)).await });
-    signed.map_err(|_| "AWS gave no credentials in time".to_owned())?
-}
+use super::{TIMEOUT, Token};
 
 /// `options` is `region=…`, with `profile=…`, or `role=…` and `session=…`, if wanted.
+pub async fn fetch(options: &str) -> Result<Token, String> {
+    tokio::time::timeout(TIMEOUT, sign(options)).await.map_err(|_| "AWS gave no credentials in time")?
+}
+
 async fn sign(options: &str) -> Result<Token, String> {
-    let option = |name: &str| {
-        options.split(' ').find_map(|item| Some(item.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
-    };
+    let option = |name| super::option(options, name).map(str::to_owned);
     let region = Region::new(option("region").unwrap_or_default());
     let signed = match (option("role"), option("profile")) {
         (Some(_), Some(_)) => {

@@ -1,18 +1,21 @@
 //! A token for client credentials, or from a file that something else keeps fresh.
 
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::{Login, TIMEOUT, Token, now_ms};
+use super::{TIMEOUT, Token, now_ms};
+use crate::kafka::settings::Endpoint;
 
 /// Nothing lasts longer, whatever its issuer says: ten years, in seconds.
 const LONGEST_LIFE: f64 = 3.2e8;
 
-pub fn fetch(login: &Login) -> Result<Token, String> {
-    let url = login.get("token.endpoint.url").unwrap_or_default();
+/// Blocks.
+pub fn fetch(endpoint: &Endpoint) -> Result<Token, String> {
+    let url = endpoint.url.expose_secret();
     let (text, life) = match url.strip_prefix("file://").or(url.strip_prefix("file:")) {
         Some(path) => (std::fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?, None),
-        None => ask(url, login)?,
+        None => ask(url, endpoint)?,
     };
     // The broker goes by the token's own word.
     let life = expiry_of_jwt(&text).map(|expiry| expiry - now_ms() as f64 / 1000.0).or(life);
@@ -21,16 +24,17 @@ pub fn fetch(login: &Login) -> Result<Token, String> {
 }
 
 /// The token, and the seconds that it lasts.
-fn ask(url: &str, login: &Login) -> Result<(String, Option<f64>), String> {
-    let encodes = login.get("header.urlencode").is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
+fn ask(url: &str, endpoint: &Endpoint) -> Result<(String, Option<f64>), String> {
     let credentials =
-        ["client.id", "client.secret"].map(|name| login.get(name).unwrap_or_default()).map(|text| {
-            if encodes { form_urlencoded::byte_serialize(text.as_bytes()).collect() } else { text.to_owned() }
+        [&endpoint.client_id, &endpoint.client_secret].map(ExposeSecret::expose_secret).map(|text| {
+            match endpoint.url_encodes_client {
+                true => form_urlencoded::byte_serialize(text.as_bytes()).collect(),
+                false => text.to_owned(),
+            }
         });
-    let form = [("grant_type", "client_credentials")]
-        .into_iter()
-        .chain(login.get("scope").map(|scope| ("scope", scope)));
-    let agent = crate::outbound::agent(TIMEOUT, login.get("https.ca.pem")).map_err(|error| error.detail)?;
+    let scope = endpoint.scope.as_deref().map(|scope| ("scope", scope));
+    let form = [("grant_type", "client_credentials")].into_iter().chain(scope);
+    let agent = crate::outbound::agent(TIMEOUT, endpoint.ca_pem.as_deref()).map_err(|error| error.detail)?;
     let request = agent.post(url).header("accept", "application/json");
     let answer = request
         .header("authorization", format!("Basic {}", BASE64_STANDARD.encode(credentials.join(":"))))

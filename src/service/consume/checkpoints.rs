@@ -3,13 +3,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::keeper::Keeper;
+use super::keeper::{Books, Keeper};
 use super::options::Limits;
-use crate::domain::ledger::{Reached, Tenure};
-use crate::domain::partition::TopicPartition;
-use crate::kafka::Step;
+use crate::domain::cursor::Cursor;
+use crate::domain::ledger::Reached;
 use crate::service::now_ms;
-use crate::service::stream::{Pump, STALL};
+use crate::service::stream::Pump;
 
 /// A filter that seldom matches still lets the commit advance this often.
 const LONGEST_GAP: Duration = Duration::from_secs(1);
@@ -20,8 +19,8 @@ const WAIT_SLICE: Duration = Duration::from_millis(50);
 pub struct Checkpoints {
     keeper: Arc<Keeper>,
     limits: Limits,
-    /// By the scan's lane.
-    lanes: Vec<Lane>,
+    /// By the scan's index.
+    partitions: Vec<Progress>,
     advanced: bool,
     /// `Pump::records` at the last checkpoint, and when that was.
     last: (u64, Instant),
@@ -29,7 +28,7 @@ pub struct Checkpoints {
     allowed: u64,
 }
 
-struct Lane {
+struct Progress {
     reached: Reached,
     is_in_a_checkpoint: bool,
 }
@@ -39,34 +38,26 @@ impl Checkpoints {
         Self {
             keeper,
             limits,
-            lanes: Vec::new(),
+            partitions: Vec::new(),
             advanced: false,
             last: (0, Instant::now()),
             allowed: limits.max_unacked,
         }
     }
 
-    pub fn start(
-        &mut self,
-        lane: usize,
-        partition: TopicPartition,
-        tenure: Tenure,
-        offset: i64,
-        is_committed: bool,
-    ) {
-        let started =
-            Lane { reached: Reached { partition, tenure, offset }, is_in_a_checkpoint: is_committed };
-        match self.lanes.get_mut(lane) {
+    pub fn start(&mut self, index: usize, reached: Reached, is_committed: bool) {
+        let started = Progress { reached, is_in_a_checkpoint: is_committed };
+        match self.partitions.get_mut(index) {
             Some(old) => *old = started,
-            None => self.lanes.push(started),
+            None => self.partitions.push(started),
         }
     }
 
-    #[inline]
-    pub fn reach(&mut self, lane: usize, offset: i64) {
-        let lane = &mut self.lanes[lane];
-        if lane.reached.offset != offset {
-            (lane.reached.offset, lane.is_in_a_checkpoint, self.advanced) = (offset, false, true);
+    pub fn reach(&mut self, index: usize, cursor: Cursor) {
+        let Progress { reached, is_in_a_checkpoint } = &mut self.partitions[index];
+        if reached.offset != cursor.position() {
+            (reached.offset, reached.leader_epoch) = (cursor.position(), cursor.leader_epoch());
+            (*is_in_a_checkpoint, self.advanced) = (false, true);
         }
     }
 
@@ -74,34 +65,23 @@ impl Checkpoints {
         self.advanced
     }
 
-    /// After each record. It waits here rather than pausing at once, since a pause drops what was fetched ahead.
+    /// Whether a checkpoint must come before the next record. One also comes before a send that may wait, so that
+    /// `ack_timeout` runs for a caller that has stopped reading.
     #[inline]
-    pub fn pace(&mut self, pump: &mut Pump) -> Step {
-        // Before a send that may block, too, so that `ack_timeout` runs for a caller that has stopped reading.
-        if pump.records - self.last.0 < self.limits.max_batch
-            && pump.records < self.allowed
-            && !pump.output.is_full()
-        {
-            return pump.pace();
-        }
-        self.send(pump);
-        let began = Instant::now();
-        while !self.wait_for_room(pump) {
-            if !pump.send_all() || began.elapsed() > STALL || self.has_news() {
-                return Step::Pause;
-            }
-        }
-        if self.has_news() { Step::Pause } else { pump.pace() }
+    pub fn is_due(&self, pump: &Pump) -> bool {
+        pump.records - self.last.0 >= self.limits.max_batch
+            || pump.records >= self.allowed
+            || pump.output.is_full()
     }
 
     /// Whether fewer than `max_unacked` records are unacknowledged, after waiting a moment for that.
-    pub fn wait_for_room(&mut self, pump: &mut Pump) -> bool {
+    pub async fn wait_for_room(&mut self, pump: &mut Pump) -> bool {
         let (records, most) = (pump.records, self.limits.max_unacked);
-        self.allowed = self.keeper.books().ledger.acknowledged_records() + most;
-        if records >= self.allowed && pump.send_all() {
-            self.keeper.wait_until(WAIT_SLICE, |books| records < books.ledger.acknowledged_records() + most);
-            self.allowed = self.keeper.books().ledger.acknowledged_records() + most;
+        let allowed = |books: &Books| books.ledger.acknowledged_records() + most;
+        if records >= allowed(&self.keeper.books()) && pump.output.send_within(WAIT_SLICE).await {
+            self.keeper.wait_until(WAIT_SLICE, |books| records < allowed(books)).await;
         }
+        self.allowed = allowed(&self.keeper.books());
         records < self.allowed
     }
 
@@ -109,22 +89,21 @@ impl Checkpoints {
     pub fn send_if_due(&mut self, pump: &mut Pump, is_idle: bool) {
         let is_wanted = pump.records > self.last.0
             || self.keeper.books().ledger.pending_checkpoints() < MOST_WITHOUT_RECORDS;
-        if self.advanced && is_wanted && (is_idle || self.last.1.elapsed() >= LONGEST_GAP) {
+        if self.advanced
+            && is_wanted
+            && (is_idle || self.is_due(pump) || self.last.1.elapsed() >= LONGEST_GAP)
+        {
             self.send(pump);
         }
     }
 
     pub fn send(&mut self, pump: &mut Pump) {
-        let unsent = |lane: &mut Lane| {
-            (!std::mem::replace(&mut lane.is_in_a_checkpoint, true)).then(|| lane.reached.clone())
+        let unsent = |it: &mut Progress| {
+            (!std::mem::replace(&mut it.is_in_a_checkpoint, true)).then(|| it.reached.clone())
         };
-        let moved = self.lanes.iter_mut().filter_map(unsent).collect();
+        let moved = self.partitions.iter_mut().filter_map(unsent).collect();
         let number = self.keeper.books().ledger.checkpoint(pump.records, moved, now_ms());
         (self.advanced, self.last) = (false, (pump.records, Instant::now()));
         pump.output.event("checkpoint", &self.keeper.checkpoint_text(number));
-    }
-
-    fn has_news(&self) -> bool {
-        !self.keeper.books().changes.is_empty()
     }
 }

@@ -11,11 +11,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use checkpoints::Checkpoints;
-use deliver::Delivery;
+use deliver::Member;
 use futures_util::future::try_join_all;
 use keeper::Keeper;
 pub use options::ConsumeOptions;
 use starts::Starts;
+use tokio::sync::oneshot;
 
 use super::jobs::{JobKind, StoredJob, new_job};
 use super::names::find_topic;
@@ -28,7 +29,7 @@ use crate::domain::error::{Code, Result};
 use crate::domain::job::Job;
 use crate::domain::position::Position;
 use crate::domain::time::TimeContext;
-use crate::kafka::{Membership, Pace, Scan};
+use crate::kafka::{Membership, Purpose, Scan, Waker};
 
 impl Service {
     pub async fn consume(
@@ -71,8 +72,8 @@ impl Service {
         );
         // Once joining has begun, the member has to leave in good order, whatever becomes of the caller.
         let join = async move {
-            let keeper =
-                Keeper::new(Membership::join(&cluster, &group, protocol, &names)?, &group, &stored.job.id);
+            let waker = Waker::default();
+            let keeper = Keeper::new(waker.clone(), &group, &stored.job.id);
             let acknowledging = keeper.clone();
             let mut running =
                 service.jobs.begin(stored, Some(Arc::new(move |text| acknowledging.acknowledge(text))))?;
@@ -80,9 +81,16 @@ impl Service {
                 cancelled: running.cancelled.child_token(),
                 shutdown: service.shutdown.draining.clone(),
             };
+            let mut membership = Membership::join(cluster.clone(), &group, protocol, &names, waker)?;
             let (stream, keeping, timeout) =
                 (interrupts.cancelled.clone(), keeper.clone(), cluster.timeout());
-            let kept = tokio::task::spawn_blocking(move || keeping.run(limits.ack_timeout, timeout, &stream));
+            let (has_left, left) = oneshot::channel::<()>();
+            // Dropping the membership can block for as long as Kafka is away, so nothing waits for that.
+            std::thread::spawn(move || {
+                keeping.run(&mut membership, limits.ack_timeout, timeout, &stream);
+                drop(has_left);
+            });
+            let leaving = keeper.leave_on_drop();
             let (output, opened) = Output::new(&running.stored.job.id, BTreeSet::new(), interrupts);
             let mut pump = Pump::new(
                 output,
@@ -92,32 +100,18 @@ impl Service {
                 &running.stored.job,
                 &service.counters,
             );
-            let admitted = async {
-                admission::confirm(&cluster, &group, protocol, &pump.output.interrupts).await?;
-                running.announce().await
-            };
-            if let Err(error) = admitted.await {
-                keeper.ask_to_leave();
-                return Err(error);
-            }
-            let delivery = Delivery {
-                scan: Scan::new(cluster.clone(), Pace::Follow, rules.isolation, rules.on_data_loss),
-                checkpoints: Checkpoints::new(keeper.clone(), limits),
-                watch: Watch::start(cluster, topics, None),
-                owned: Default::default(),
-                keeper: keeper.clone(),
-                starts,
-            };
-            service.clone().shutdown.spawn(async move {
-                let delivered = tokio::task::spawn_blocking(move || {
-                    (delivery.run(&mut pump, &mut running), pump, running)
-                })
-                .await;
-                keeper.ask_to_leave();
-                // The group is left before the stream ends.
-                if let (Ok((error, pump, running)), _) = (delivered, kept.await) {
-                    service.finish_stream(pump, running, slot, Err(error), None).await;
-                }
+            admission::confirm(&cluster, &group, protocol, &pump.output.interrupts).await?;
+            running.announce().await?;
+            let scan = Scan::new(cluster.clone(), Purpose::Follow, rules.isolation, rules.on_data_loss)
+                .naming_topics();
+            let checkpoints = Checkpoints::new(keeper.clone(), limits);
+            let member = Member::new(keeper, starts, checkpoints, Watch::start(cluster, topics, None));
+            service.clone().shutdown.spawn_stream(async move {
+                let error = member.run(scan, &mut pump, &mut running).await;
+                drop(leaving);
+                // The group is left before the stream ends, unless a commit hangs on a coordinator that is away.
+                let _ = tokio::time::timeout(timeout + keeper::LEAVE_WAIT, left).await;
+                service.finish_stream(pump, running, slot, Err(error), None).await;
             });
             Ok(opened)
         };

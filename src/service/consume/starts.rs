@@ -37,7 +37,7 @@ struct Pin {
 pub struct Start {
     pub topic: Arc<Topic>,
     pub range: Range,
-    pub lost: Option<Lost>,
+    pub lost: Vec<Lost>,
     /// Whether the group's commit says the same, so that there is nothing to commit until a record is read.
     pub is_committed: bool,
 }
@@ -119,12 +119,13 @@ impl Starts {
                 let pin = self.pinned.get(at).filter(|pin| self.overriding || pin.commit == commit);
                 let mut ranges = Ranges::default();
                 ranges.add(at, log, pin.map_or(stored.places[at], |pin| pin.place), &[], self.rules)?;
+                ranges.lost.iter_mut().for_each(|lost| lost.topic = Some(topic.name.clone()));
                 let Ranges { ranges, lost, .. } = ranges.checked(&topic.name, self.rules)?;
                 starts.extend(ranges.into_iter().map(|range| Start {
                     topic: topic.clone(),
                     is_committed: commit == Some(range.from),
                     range: Range { topic: Some(topic.name.clone()), ..range },
-                    lost: lost.first().copied(),
+                    lost: lost.clone(),
                 }));
             }
         }

@@ -10,7 +10,7 @@ use crate::domain::cursor::Cursor;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::partition::Isolation;
 use crate::domain::range::OnDataLoss;
-use crate::kafka::{Journal, Pace, Scan, Step};
+use crate::kafka::{Journal, Purpose, Scan, Step};
 use crate::service::stream::Watch;
 
 const POLL: Duration = Duration::from_secs(1);
@@ -29,17 +29,16 @@ impl StateTopic {
 
     /// Calls `apply` for every record, for ever; a deletion has no entry.
     pub fn follow(&self, mut apply: impl FnMut(Subject, &str, Option<Entry>) + Send + 'static) {
-        let (journal, applied, runtime) =
-            (self.journal.clone(), self.applied.clone(), tokio::runtime::Handle::current());
-        std::thread::spawn(move || {
-            let (_within_runtime, mut resume) = (runtime.enter(), None);
+        let (journal, applied) = (self.journal.clone(), self.applied.clone());
+        tokio::spawn(async move {
+            let mut resume = None;
             loop {
-                let Err(error) = follow_until_failure(&journal, &runtime, &applied, &mut resume, &mut apply);
+                let Err(error) = follow_until_failure(&journal, &applied, &mut resume, &mut apply).await;
                 let before = applied.send_replace(Some(Err(error.clone())));
                 if !before.is_some_and(|before| before.is_err_and(|before| before.code == error.code)) {
                     tracing::warn!(%error, "the state topic cannot be read, so jobs are not shared until it can");
                 }
-                std::thread::sleep(RETRY_PAUSE);
+                tokio::time::sleep(RETRY_PAUSE).await;
             }
         });
     }
@@ -76,18 +75,17 @@ impl StateTopic {
 }
 
 /// `resume` is the topic's id and the offset reached, kept across failures.
-fn follow_until_failure(
+async fn follow_until_failure(
     journal: &Journal,
-    runtime: &tokio::runtime::Handle,
     applied: &watch::Sender<Option<Result<i64>>>,
     resume: &mut Option<(Arc<str>, i64)>,
     apply: &mut impl FnMut(Subject, &str, Option<Entry>),
 ) -> Result<std::convert::Infallible> {
-    let topic = runtime.block_on(journal.topic())?;
-    let end_at_start = runtime.block_on(journal.end())?;
+    let topic = journal.topic().await?;
+    let end_at_start = journal.end().await?;
     let mut position = resume.clone().filter(|(id, _)| *id == topic.id).map_or(0, |(_, position)| position);
     let mut scan =
-        Scan::new(journal.cluster().clone(), Pace::Follow, Isolation::ReadUncommitted, OnDataLoss::Skip);
+        Scan::new(journal.cluster().clone(), Purpose::Follow, Isolation::ReadUncommitted, OnDataLoss::Skip);
     let mut watch = Watch::start(journal.cluster().clone(), vec![topic.clone()], None);
     scan.add(&topic, 0, Cursor::new(position, None))?;
     loop {
@@ -96,7 +94,7 @@ fn follow_until_failure(
             applied.send_replace(Some(Ok(position)));
         }
         watch.news()?;
-        scan.poll(POLL, |_, record| {
+        scan.poll(POLL, |record| {
             let key = record.key.filter(|key| Subject::is_ours(key)).ok_or_else(|| foreign(&topic.name))?;
             match (Subject::parse(key), record.value.map(Entry::decode)) {
                 (Some((subject, id)), entry @ (None | Some(Some(_)))) => apply(subject, id, entry.flatten()),
@@ -106,8 +104,10 @@ fn follow_until_failure(
                 ),
             }
             Ok(Step::Next)
-        })?;
+        })
+        .await?;
         position = scan.cursors().map(|(_, cursor)| cursor.position()).sum();
+        tokio::task::consume_budget().await;
     }
 }
 

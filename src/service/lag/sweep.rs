@@ -80,9 +80,10 @@ impl Monitor {
         most_probes: usize,
     ) -> Result<Sweep> {
         let taken_ms = now_ms();
-        let ask = |coordinator, group| self.ask_about(coordinator, group, &wants_topic);
-        let (asked, gap) = self.cluster.ask_each_group(wants_group, ask).await?;
-        let (standings, mut groups): (Vec<_>, Vec<_>) = asked.into_iter().unzip();
+        let (mut listed, gap) = self.cluster.list_groups().await?;
+        listed.retain(|group| wants_group(&group.name));
+        let (standings, mut groups): (Vec<_>, Vec<_>) =
+            self.ask_about(listed, wants_topic).await?.into_iter().unzip();
         topics.extend(standings.iter().flat_map(|standing| &standing.topics).cloned());
         let logs = self.logs(topics).await?;
         let (rows, probes_skipped) = self.rows(&standings, &logs, most_probes).await;
@@ -93,32 +94,32 @@ impl Monitor {
 
     async fn ask_about(
         &self,
-        coordinator: Option<i32>,
-        listing: GroupListing,
+        listed: Vec<GroupListing>,
         wants_topic: impl Fn(&str) -> bool,
-    ) -> (Standing, SweptGroup) {
-        let (name, asked) = (Arc::<str>::from(listing.name), self.clock());
-        let describe = async {
-            match listing.state {
-                GroupState::Empty | GroupState::Dead => Ok(None),
-                _ => self.cluster.describe_group(&name).await,
-            }
-        };
-        let (description, commits) =
-            tokio::join!(describe, self.cluster.commits_at(coordinator, &name, None));
-        let group = SweptGroup {
-            name: name.clone(),
-            state: listing.state,
-            members: description
-                .as_ref()
-                .ok()
-                .map(|group| group.as_ref().map_or(0, |group| group.members.len())),
-            rows: Vec::new(),
-            error: commits.as_ref().err().or(description.as_ref().err()).cloned(),
-        };
-        // Without its commits, an assigned partition would seem to have none.
-        let description = description.ok().flatten().filter(|_| commits.is_ok());
-        (Standing::new(name, description, commits.unwrap_or_default(), asked, wants_topic), group)
+    ) -> Result<Vec<(Standing, SweptGroup)>> {
+        let live = listed.iter().filter(|group| !matches!(group.state, GroupState::Empty | GroupState::Dead));
+        let (live, all) =
+            (live.map(|it| it.name.clone()).collect(), listed.iter().map(|it| it.name.clone()).collect());
+        let asked = self.clock();
+        let (mut descriptions, commits) =
+            tokio::try_join!(self.cluster.describe_groups(live), self.cluster.commits_of_groups(all, None))?;
+        // Both are in the order of the names.
+        let standings =
+            listed.into_iter().zip(commits.into_values()).map(|(GroupListing { name, state }, commits)| {
+                let description = descriptions.remove(&name).unwrap_or(Ok(None));
+                let known = description.as_ref().ok();
+                let group = SweptGroup {
+                    name: name.clone(),
+                    state: known.and_then(Option::as_ref).map_or(state, |group| group.state),
+                    members: known.map(|group| group.as_ref().map_or(0, |group| group.members.len())),
+                    rows: Vec::new(),
+                    error: commits.as_ref().err().or(description.as_ref().err()).cloned(),
+                };
+                // Without its commits, an assigned partition would seem to have none.
+                let description = description.ok().flatten().filter(|_| commits.is_ok());
+                (Standing::new(name, description, commits.unwrap_or_default(), asked, &wants_topic), group)
+            });
+        Ok(standings.collect())
     }
 }
 

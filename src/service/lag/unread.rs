@@ -11,7 +11,7 @@ use lru::LruCache;
 use crate::domain::error::Result;
 use crate::domain::lag::Unread;
 use crate::domain::partition::Isolation;
-use crate::domain::topic::{Log, Stamped, Topic};
+use crate::domain::topic::{Log, OffsetAndTimestamp, Topic};
 use crate::kafka::{Cluster, FirstRecord, Probe};
 
 const MOST_REMEMBERED: NonZeroUsize = NonZeroUsize::new(250_000).unwrap();
@@ -59,7 +59,7 @@ impl Finding {
     fn holds_for(&self, log: &Log) -> bool {
         match self.unread {
             Unread::Nothing => log.end == self.log.end,
-            Unread::Record(_) if self.is_pending => log.stable == self.log.stable,
+            Unread::Record(_) if self.is_pending => log.last_stable == self.log.last_stable,
             Unread::Record(record) => record.offset < log.end,
         }
     }
@@ -103,16 +103,16 @@ impl FirstUnread {
     }
 
     async fn probe(&self, spots: &[&Spot<'_>]) -> Vec<Result<Unread>> {
-        let probes = spots.iter().map(|spot| spot.probe(spot.from)).collect();
-        let settled = self.cluster.first_records(probes, Isolation::ReadCommitted).await;
+        let probes: Vec<_> = spots.iter().map(|spot| spot.probe(spot.from)).collect();
+        let settled = self.cluster.first_records(&probes, Isolation::ReadCommitted).await;
         // What waits behind an open transaction has an age too.
-        let behind = |spot: &Spot| spot.from.max(spot.log.stable);
+        let behind = |spot: &Spot| spot.from.max(spot.log.last_stable);
         let held = spots
             .iter()
             .zip(&settled)
             .filter(|(_, first)| matches!(first, Ok(FirstRecord::BehindTransaction)));
-        let probes = held.map(|(spot, _)| spot.probe(behind(spot))).collect();
-        let mut pending = self.cluster.first_records(probes, Isolation::ReadUncommitted).await.into_iter();
+        let probes: Vec<_> = held.map(|(spot, _)| spot.probe(behind(spot))).collect();
+        let mut pending = self.cluster.first_records(&probes, Isolation::ReadUncommitted).await.into_iter();
 
         let (mut findings, made) = (self.findings.lock().unwrap(), Instant::now());
         let answer = |(spot, first): (&&Spot, Result<FirstRecord>)| {
@@ -122,7 +122,7 @@ impl FirstUnread {
                 FirstRecord::NoneLeft => Unread::Nothing,
                 FirstRecord::BehindTransaction => match pending.next().transpose()? {
                     Some(FirstRecord::At(record)) => Unread::Record(record),
-                    _ => Unread::Record(Stamped { offset: behind(spot), timestamp: None }),
+                    _ => Unread::Record(OffsetAndTimestamp { offset: behind(spot), timestamp: None }),
                 },
             };
             let is_pending = first == FirstRecord::BehindTransaction;

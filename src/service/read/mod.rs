@@ -11,14 +11,15 @@ use run::Read;
 use super::Service;
 use super::jobs::{JobKind, StoredJob};
 use super::pipeline::Pipeline;
-use super::resolve::whole;
+use super::resolve::{truncations, whole};
 use super::stream::LineStream;
 use crate::auth::{Caller, Right};
 use crate::domain::error::{Code, Result};
 use crate::domain::job::Job;
-use crate::domain::partition::TopicPartition;
-use crate::domain::range::{Lost, OnDataLoss};
+use crate::domain::partition::{PerPartition, TopicPartition};
+use crate::domain::range::{Lost, OnDataLoss, Range};
 use crate::domain::read_options::ReadOptions;
+use crate::domain::topic::Log;
 use crate::kafka::Cluster;
 
 /// A read whose options and rights have been checked, without a word to Kafka.
@@ -82,7 +83,9 @@ impl Service {
         let slot = self.stream_slot(options.follows())?;
         let topic = cluster.same_topic(&job.topic, &job.topic_id).await?;
         if options.rules().on_data_loss == OnDataLoss::Fail {
-            require_still_there(&cluster, job).await?;
+            let open = job.partitions.iter().filter(|range| !range.cursor().is_done());
+            let open: Vec<_> = open.map(|range| topic.partition(range.partition)).collect();
+            require_still_there(&cluster, job, options, &whole(cluster.logs(&open).await?)?).await?;
         }
         let notes = job.partitions.iter().filter_map(|range| range.note).collect();
         let running = self.jobs.begin(stored, None)?;
@@ -99,17 +102,27 @@ impl Service {
     }
 }
 
-/// Retention may have passed a job while it waited.
-async fn require_still_there(cluster: &Cluster, job: &Job) -> Result<()> {
-    let ranges: Vec<_> = job.partitions.iter().filter(|range| !range.cursor().is_done()).collect();
-    let at = |partition| TopicPartition::new(job.topic.clone(), partition);
-    let logs =
-        whole(cluster.logs(&ranges.iter().map(|range| at(range.partition)).collect::<Vec<_>>()).await?)?;
-    let lost: Vec<_> = ranges
-        .iter()
-        .filter_map(|range| {
-            Lost::below(logs[&at(range.partition)].start, range.partition, range.from, range.to)
-        })
-        .collect();
+/// Retention may have passed a range while it waited, or an election have cut it. The scan would find out too, but
+/// only after the status has been sent.
+async fn require_still_there(
+    cluster: &Cluster,
+    job: &Job,
+    options: &ReadOptions,
+    logs: &PerPartition<Log>,
+) -> Result<()> {
+    let open = job.partitions.iter().filter(|range| !range.cursor().is_done());
+    let open: Vec<_> =
+        open.map(|range| (TopicPartition::new(job.topic.clone(), range.partition), range)).collect();
+    let vouched_for = |range: &Range| range.to.filter(|_| !options.follows()).unwrap_or(range.from);
+    let seen =
+        open.iter().map(|(at, range)| (at, vouched_for(range), range.leader_epoch)).collect::<Vec<_>>();
+    let truncated = truncations(cluster, logs, seen).await?;
+    let lost = open.iter().filter_map(|(at, range)| {
+        let floor = if options.follows() { 0 } else { range.from };
+        let truncated =
+            truncated.get(at).map(|gone| Lost::new(at.partition, gone.start.max(floor)..gone.end));
+        Lost::below(logs[at].start, range.partition, range.from, range.to).or(truncated)
+    });
+    let lost: Vec<_> = lost.collect();
     if lost.is_empty() { Ok(()) } else { Err(Lost::error(&job.topic, &lost)) }
 }

@@ -1,15 +1,16 @@
 //! Freezing a read: all that can be checked before the first byte, and one range for each partition.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::require_still_there;
 use crate::auth::{Caller, Right};
 use crate::domain::error::{Code, Result};
 use crate::domain::job::Job;
 use crate::domain::partition::TopicPartition;
 use crate::domain::place::{Note, Place};
-use crate::domain::position::{Position, PositionText};
-use crate::domain::range::Ranges;
+use crate::domain::position::{Position, PositionText, parse_leader_epochs};
+use crate::domain::range::{OnDataLoss, Ranges};
 use crate::domain::read_options::ReadOptions;
 use crate::domain::time::TimeContext;
 use crate::domain::topic::Topic;
@@ -25,6 +26,8 @@ pub struct Bounds {
     from: Position,
     /// None for a follower, unless it trails a group.
     ends: Vec<Position>,
+    /// By partition, from a `resume`.
+    leader_epochs: BTreeMap<i32, i32>,
     now: i64,
 }
 
@@ -49,7 +52,9 @@ impl Bounds {
         // Without `to`, a reference group alone is the end: its commit may lie behind an open transaction.
         let latest = (!options.follows() && reference.is_none()).then_some(Position::Latest);
         let ends = parse(&options.to)?.or(latest).into_iter().chain(reference).collect();
-        Ok(Self { from: parse(&options.from)?.unwrap_or(Position::Earliest), ends, now })
+        let leader_epochs =
+            options.leader_epochs.as_deref().map(parse_leader_epochs).transpose()?.unwrap_or_default();
+        Ok(Self { from: parse(&options.from)?.unwrap_or(Position::Earliest), ends, leader_epochs, now })
     }
 
     pub fn authorize_groups(&self, caller: &Caller) -> Result<()> {
@@ -116,7 +121,10 @@ impl Bounds {
             let places: Vec<_> = positions.iter().enumerate().map(place).collect();
             ranges.add(at, log, places[0], &places[1..], rules)?;
         }
-        let Ranges { ranges, lost, notes } = ranges.checked(&topic.name, rules)?;
+        let Ranges { mut ranges, lost, notes } = ranges.checked(&topic.name, rules)?;
+        for range in &mut ranges {
+            range.leader_epoch = self.leader_epochs.get(&range.partition).copied().or(range.leader_epoch);
+        }
 
         let job = Job {
             topic: topic.name.clone(),
@@ -127,6 +135,9 @@ impl Bounds {
             lost,
             ..new_job(cluster, options.name.clone())?
         };
+        if !self.leader_epochs.is_empty() && rules.on_data_loss == OnDataLoss::Fail {
+            require_still_there(cluster, &job, options, &resolved.logs).await?;
+        }
         Ok(Plan { job, topic, notes })
     }
 

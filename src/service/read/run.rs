@@ -13,10 +13,10 @@ use crate::domain::place::Note;
 use crate::domain::range::Range;
 use crate::domain::read_options::ReadOptions;
 use crate::domain::topic::Topic;
-use crate::kafka::{Cluster, Pace, Scan, Step};
+use crate::kafka::{Cluster, Purpose, Scan};
 use crate::service::jobs::RunningJob;
 use crate::service::pipeline::Pipeline;
-use crate::service::stream::{Interrupts, LineStream, News, Output, Pump, Watch};
+use crate::service::stream::{self, Interrupts, LineStream, News, Output, Pump, Role, Watch};
 use crate::service::{Service, StreamSlot};
 
 const POLL: Duration = Duration::from_millis(100);
@@ -48,15 +48,23 @@ impl Service {
         if options.follows() {
             running.announce().await?;
         }
-        let service = self.clone();
-        self.shutdown.spawn(async move {
-            let scanned = tokio::task::spawn_blocking(move || {
-                let outcome = Reading::new(cluster, topic, &options).run(&mut pump, &mut running);
-                (outcome, pump, running, options)
-            });
-            // After a panic, dropping the output has cut the stream and dropping the job has failed it.
-            let Ok((outcome, pump, running, options)) = scanned.await else { return };
-            let summary = (options.has_events() || options.counts_only()).then_some(summary as fn(&Job) -> _);
+        let (service, rules) = (self.clone(), options.rules());
+        let purpose = if options.follows() { Purpose::Follow } else { Purpose::Range };
+        let mut scan = Scan::new(cluster.clone(), purpose, rules.isolation, rules.on_data_loss);
+        for range in &running.stored.job.partitions {
+            scan.add(&topic, range.partition, range.cursor())?;
+        }
+        let watch = options
+            .follows()
+            .then(|| Watch::start(cluster, vec![topic.clone()], options.reference_group.clone()));
+        let summary = (options.has_events() || options.counts_only()).then_some(summary as fn(&Job) -> _);
+        let mut reading = Reading { limit: options.limit.unwrap_or(u64::MAX), topic, options, watch };
+        // The topic of a posted job may have grown since.
+        reading.add_new_partitions(&mut scan, &mut running.stored.job)?;
+        // After a panic, dropping the output cuts the stream and dropping the job fails it.
+        self.shutdown.spawn_stream(async move {
+            let outcome = stream::run(&mut reading, scan, &mut pump, &mut running).await;
+            drop(reading);
             service.finish_stream(pump, running, slot, outcome, summary).await;
         });
         opened.await
@@ -96,90 +104,73 @@ fn summary(job: &Job) -> serde_json::Value {
     })
 }
 
-/// Its lanes are the job's partitions, in order.
-struct Reading<'a> {
-    scan: Scan,
+/// A bounded read or a follower. The scan's partitions are the job's, in order.
+struct Reading {
     topic: Arc<Topic>,
-    options: &'a ReadOptions,
+    options: ReadOptions,
+    limit: u64,
+    /// Only a follower has one.
     watch: Option<Watch>,
 }
 
-impl<'a> Reading<'a> {
-    fn new(cluster: Arc<Cluster>, topic: Arc<Topic>, options: &'a ReadOptions) -> Self {
-        let (rules, trailed) = (options.rules(), options.reference_group.clone());
-        // Trailing fetches only what is there, like a bounded read.
-        let pace = if options.follows() && trailed.is_none() { Pace::Follow } else { Pace::Bulk };
-        let watch = options.follows().then(|| Watch::start(cluster.clone(), vec![topic.clone()], trailed));
-        Self { scan: Scan::new(cluster, pace, rules.isolation, rules.on_data_loss), topic, options, watch }
+impl Role for Reading {
+    fn is_eager(&self) -> bool {
+        self.options.follows()
     }
 
-    fn run(mut self, pump: &mut Pump, running: &mut RunningJob) -> Result<JobState> {
-        let outcome = self.stream(pump, running).and_then(|state| self.scan.confirm_topics().map(|()| state));
-        self.note_progress(pump, &mut running.stored.job);
-        outcome
-    }
-
-    fn stream(&mut self, pump: &mut Pump, running: &mut RunningJob) -> Result<JobState> {
-        for range in &running.stored.job.partitions {
-            self.scan.add(&self.topic, range.partition, range.cursor())?;
+    fn after_poll(&mut self, scan: &Scan, pump: &mut Pump) -> Result<Option<JobState>> {
+        if !self.options.follows() && scan.is_done() {
+            // The rest of a read may well lack a field that its start had.
+            let misspelt = pump.pipeline().filter_never_worked().filter(|_| !self.options.is_resumed());
+            return misspelt.map_or(Ok(Some(JobState::Complete)), Err);
         }
-        // The topic of a posted job may have grown since.
-        self.add_new_partitions(&mut running.stored.job)?;
-        let (limit, follows) = (self.options.limit.unwrap_or(u64::MAX), self.options.follows());
-        loop {
-            if !follows && self.scan.is_done() {
-                // The rest of a read may well lack a field that its start had.
-                let misspelt = pump.pipeline().filter_never_worked().filter(|_| !self.options.is_resumed());
-                return misspelt.map_or(Ok(JobState::Complete), Err);
-            }
-            if pump.records >= limit {
-                return Ok(JobState::Limited);
-            }
-            pump.settle(&mut self.scan, follows)?;
-            self.take_news(&mut running.stored.job)?;
-            if running.is_due_to_publish() {
-                self.note_progress(pump, &mut running.stored.job);
-                running.publish();
-            }
-            self.scan.poll(pump.output.patience(POLL), |_, record| {
-                pump.take(record)?;
-                Ok(if pump.records >= limit { Step::Pause } else { pump.pace() })
-            })?;
-        }
+        Ok(self.is_poll_over(pump).then_some(JobState::Limited))
     }
 
-    fn take_news(&mut self, job: &mut Job) -> Result<()> {
+    async fn before_poll(
+        &mut self,
+        scan: &mut Scan,
+        _: &mut Pump,
+        job: &mut Job,
+    ) -> Result<Option<Duration>> {
         while let Some(news) = self.watch.as_mut().map(Watch::news).transpose()?.flatten() {
             match news {
                 News::Commits(commits) => {
-                    commits.iter().for_each(|(at, commit)| self.scan.set_end(at, commit.offset))
+                    commits.iter().for_each(|(at, commit)| scan.set_end(at, commit.offset))
                 }
                 News::Grown(topic) => {
                     self.topic = topic;
-                    self.add_new_partitions(job)?;
+                    self.add_new_partitions(scan, job)?;
                 }
             }
         }
-        Ok(())
+        Ok(Some(POLL))
     }
 
-    fn add_new_partitions(&mut self, job: &mut Job) -> Result<()> {
+    #[inline]
+    fn is_poll_over(&self, pump: &Pump) -> bool {
+        pump.records >= self.limit
+    }
+
+    fn note_progress(&mut self, scan: &mut Scan, job: &mut Job) {
+        for (range, (_, cursor)) in job.partitions.iter_mut().zip(scan.cursors()) {
+            (range.position, range.to, range.leader_epoch) =
+                (cursor.position(), cursor.end(), cursor.leader_epoch());
+        }
+        job.lost.extend(scan.take_lost());
+    }
+}
+
+impl Reading {
+    fn add_new_partitions(&self, scan: &mut Scan, job: &mut Job) -> Result<()> {
         let Some(known) = self.options.known_partitions else { return Ok(()) };
         let first_new = job.partitions.last().map_or(0, |range| range.partition + 1).max(known as i32);
         for partition in first_new..self.topic.partition_count() {
             let to = self.options.reference_group.as_ref().map(|_| 0);
-            let range = Range { topic: None, partition, from: 0, to, position: 0, note: None };
-            self.scan.add(&self.topic, partition, range.cursor())?;
+            let range = Range { partition, to, ..Range::default() };
+            scan.add(&self.topic, partition, range.cursor())?;
             job.partitions.push(range);
         }
         Ok(())
-    }
-
-    fn note_progress(&mut self, pump: &mut Pump, job: &mut Job) {
-        for (range, (_, cursor)) in job.partitions.iter_mut().zip(self.scan.cursors()) {
-            (range.position, range.to) = (cursor.position(), cursor.end());
-        }
-        job.lost.extend(self.scan.take_lost());
-        pump.count_into(job);
     }
 }

@@ -2,12 +2,14 @@
 
 mod finish;
 mod output;
+mod run;
 mod watch;
 
 use std::time::{Duration, Instant};
 
 pub use output::{Chunk, Interrupts, LineStream, Output};
 use prometheus_client::metrics::counter::Counter;
+pub use run::{Role, run, workers};
 use serde_json::json;
 pub use watch::{News, Watch};
 
@@ -15,13 +17,14 @@ use super::pipeline::Pipeline;
 use crate::domain::error::Result;
 use crate::domain::job::Job;
 use crate::domain::record::Record;
-use crate::kafka::{Scan, Step};
+use crate::kafka::Scan;
 use crate::telemetry::counters::Counters;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 /// A caller that has not read for this long no longer gets to hold fetched records in memory.
 pub const STALL: Duration = Duration::from_secs(5);
-/// How often, in records, a stream that sends nothing looks at the clock and at its caller.
+/// How long a stream keeps its thread while others may wait for it, and how often, in records, it looks at the clock.
+const TURN: Duration = Duration::from_millis(2);
 const RECORDS_BETWEEN_CHECKS: u64 = 128;
 
 pub struct Pump {
@@ -30,7 +33,7 @@ pub struct Pump {
     counts_only: bool,
     /// When the next `progress` line is due, if they were asked for.
     progress_due: Option<Instant>,
-    remaining: Option<i64>,
+    turn_began: Instant,
     pub records: u64,
     pub scanned: u64,
     /// The service's counters of records and bytes, and how much of this stream they hold.
@@ -57,7 +60,7 @@ impl Pump {
             pipeline,
             counts_only,
             progress_due,
-            remaining: None,
+            turn_began: Instant::now(),
             records: 0,
             scanned: 0,
             traffic,
@@ -81,29 +84,34 @@ impl Pump {
         Ok(matched)
     }
 
-    /// After each record: sends a full buffer, and pauses the scan if the caller is gone or has stalled.
+    /// After each record: whether it is time to `settle`.
     #[inline]
-    pub fn pace(&mut self) -> Step {
-        let idle = !self.output.is_full() && !self.scanned.is_multiple_of(RECORDS_BETWEEN_CHECKS);
-        if idle || self.send_what_is_due(false) { Step::Next } else { Step::Pause }
+    pub fn is_turn_over(&self) -> bool {
+        self.output.is_full()
+            || (self.scanned.is_multiple_of(RECORDS_BETWEEN_CHECKS) && self.turn_began.elapsed() >= TURN)
     }
 
-    /// After each poll: sends what is due, or all if `eager`, and waits for a stalled caller. Fails if the
-    /// stream is to stop.
-    pub fn settle(&mut self, scan: &mut Scan, eager: bool) -> Result<()> {
-        self.remaining = scan.cursors().map(|(_, cursor)| cursor.remaining()).sum();
+    /// After each poll: sends what is due, waits for a slow caller, and lets other streams run. Fails if the stream
+    /// is to stop.
+    pub async fn settle(&mut self, scan: &mut Scan, is_eager: bool) -> Result<()> {
+        if self.progress_due.is_some_and(|due| due <= Instant::now()) {
+            self.progress_due = Some(Instant::now() + PROGRESS_INTERVAL);
+            let remaining: Option<i64> = scan.cursors().map(|(_, cursor)| cursor.remaining()).sum();
+            let (records, scanned, quota_wait_ms) = (self.records, self.scanned, scan.quota_wait_ms());
+            let progress = json!({"records": records, "scanned": scanned, "remaining": remaining, "quota_wait_ms": quota_wait_ms});
+            self.output.event("progress", &progress);
+        }
         self.output.open_if(scan.heard_anything());
-        if !self.send_what_is_due(eager) {
-            scan.pause();
-            self.output.send_within(Duration::MAX);
+        self.output.check()?;
+        if self.output.is_due(is_eager && !scan.is_reading()) && !self.output.send_within(STALL).await {
+            scan.suspend();
+            self.output.send_within(Duration::MAX).await;
+        }
+        if self.turn_began.elapsed() >= TURN {
+            tokio::task::yield_now().await;
+            self.turn_began = Instant::now();
         }
         self.output.check()
-    }
-
-    /// Sends every line written so far. Returns false if the caller has stalled, or the stream is to stop.
-    pub fn send_all(&mut self) -> bool {
-        self.output.open_if(true);
-        self.send_what_is_due(true)
     }
 
     /// Copies the counts to the job, and to the service's counters.
@@ -114,17 +122,5 @@ impl Pump {
         self.traffic.1.inc_by(now.1 - before.1);
         (job.records, job.scanned, job.filter_errors) =
             (self.records, self.scanned, self.pipeline.filter_errors());
-    }
-
-    fn send_what_is_due(&mut self, eager: bool) -> bool {
-        if self.progress_due.is_some_and(|due| due <= Instant::now()) {
-            self.progress_due = Some(Instant::now() + PROGRESS_INTERVAL);
-            let progress =
-                json!({"records": self.records, "scanned": self.scanned, "remaining": self.remaining});
-            self.output.event("progress", &progress);
-        }
-        // A search that finds nothing can be in its first poll for long.
-        self.output.open_if(false);
-        self.output.check().is_ok() && (!self.output.is_due(eager) || self.output.send_within(STALL))
     }
 }

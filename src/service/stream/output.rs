@@ -1,11 +1,10 @@
-//! The way from a stream's thread to its caller: a buffer, and a channel that holds few of them.
+//! The way from a stream to its caller: a buffer, and a channel that holds few of them.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde::Serialize;
-use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -67,7 +66,6 @@ pub struct Output {
     /// Until this is used, a failure can still be the answer's status.
     opening: Option<oneshot::Sender<Result<()>>>,
     pub interrupts: Interrupts,
-    runtime: Handle,
     last_sent: Instant,
     bytes_sent: u64,
 }
@@ -85,7 +83,6 @@ impl Output {
             chunks: sender,
             opening: Some(opening),
             interrupts,
-            runtime: Handle::current(),
             last_sent: Instant::now(),
             bytes_sent: 0,
         };
@@ -138,22 +135,19 @@ impl Output {
         }
     }
 
-    /// Sends the buffer, blocking while the caller is slow. Returns false, and keeps the buffer, if the caller
+    /// Sends the buffer, waiting while the caller is slow. Returns false, and keeps the buffer, if the caller
     /// takes longer than `patience` or the stream is to stop.
-    pub fn send_within(&mut self, patience: Duration) -> bool {
+    pub async fn send_within(&mut self, patience: Duration) -> bool {
         if self.buffer.is_empty() {
             return true;
         }
         self.open_if(true);
         let chunks = self.chunks.clone();
-        let room = chunks.try_reserve().ok().or_else(|| {
-            self.runtime.block_on(async {
-                tokio::select! {
-                    room = tokio::time::timeout(patience, chunks.reserve()) => room.ok()?.ok(),
-                    () = self.interrupts.wait() => None,
-                }
-            })
-        });
+        let room = tokio::select! {
+            biased;
+            room = tokio::time::timeout(patience, chunks.reserve()) => room.ok().and_then(Result::ok),
+            () = self.interrupts.wait() => None,
+        };
         room.map(|room| room.send(Chunk::Lines(self.take_lines()))).is_some()
     }
 
