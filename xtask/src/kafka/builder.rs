@@ -15,6 +15,9 @@ const CLUSTER_ID: &str = "a2Fmc3Bhbi1zY3JhdGNoIQ";
 
 pub struct Builder {
     nodes: usize,
+    one_controller: bool,
+    release: String,
+    class_path: Vec<PathBuf>,
     listeners: Vec<(String, String)>,
     astray: Vec<String>,
     properties: String,
@@ -28,6 +31,9 @@ impl Default for Builder {
     fn default() -> Self {
         Self {
             nodes: 1,
+            one_controller: false,
+            release: jars::version(),
+            class_path: Vec::new(),
             listeners: vec![("PLAINTEXT".into(), "PLAINTEXT".into())],
             astray: Vec::new(),
             properties: String::new(),
@@ -43,6 +49,24 @@ impl Builder {
     /// With three or more, any one node may fail. With two, only the second.
     pub fn nodes(mut self, count: usize) -> Self {
         self.nodes = count;
+        self
+    }
+
+    /// Makes the first node the only controller, so that all the others may fail at once.
+    pub fn one_controller(mut self) -> Self {
+        self.one_controller = true;
+        self
+    }
+
+    /// Runs this release of Kafka, whichever is under test.
+    pub fn release(mut self, version: &str) -> Self {
+        self.release = version.into();
+        self
+    }
+
+    /// Another jar, or folder of classes, for each node.
+    pub fn class_path(mut self, entry: &Path) -> Self {
+        self.class_path.push(entry.into());
         self
     }
 
@@ -91,7 +115,9 @@ impl Builder {
     /// Returns once every node serves requests and knows the others.
     pub fn start(self) -> Result<Kafka> {
         let scratch = Scratch::new()?;
-        let voters: Vec<_> = (0..if self.nodes < 3 { 1 } else { 3 }).map(|_| free_address()).collect();
+        let class_path = [&[jars::of(&self.release)?][..], &self.class_path].concat();
+        let controllers = if self.nodes < 3 || self.one_controller { 1 } else { 3 };
+        let voters: Vec<_> = (0..controllers).map(|_| free_address()).collect();
         let mut nodes = Vec::new();
         for id in 1..=self.nodes {
             let listeners: Vec<_> =
@@ -100,12 +126,12 @@ impl Builder {
             let config = scratch.path().join(format!("{id}.properties"));
             fs::write(&config, self.server_properties(id, &voters, &listeners, &data))?;
             if !data.join("meta.properties").exists() {
-                let mut format = jars::broker_java(jars::LIGHT_JVM, "kafka.tools.StorageTool")?;
+                let mut format = jars::java_on(&class_path, jars::LIGHT_JVM, "kafka.tools.StorageTool")?;
                 format.args(["format", "--cluster-id", CLUSTER_ID, "--config"]).arg(&config);
                 process::output(format.args(&self.format_arguments))?;
             }
             let jvm = self.jvm.iter().map(|&option| option.into()).chain(self.system_properties.clone());
-            nodes.push(Node::new(config, listeners, jvm.collect()));
+            nodes.push(Node::new(config, listeners, jvm.collect(), class_path.clone()));
         }
         nodes.iter_mut().try_for_each(Node::launch)?;
         let addresses: Vec<_> = nodes.iter().map(Node::address).collect();

@@ -16,6 +16,7 @@ const DEFAULT_VERSION: &str = "4.4.0";
 pub const CONSUMER_GROUPS: &str = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand";
 pub const CONSOLE_CONSUMER: &str = "org.apache.kafka.tools.consumer.ConsoleConsumer";
 pub const ACLS: &str = "org.apache.kafka.tools.AclCommand";
+pub const CONFIGS: &str = "org.apache.kafka.tools.ConfigCommand";
 pub const LEADER_ELECTION: &str = "org.apache.kafka.tools.LeaderElectionCommand";
 pub const REASSIGN_PARTITIONS: &str = "org.apache.kafka.tools.reassign.ReassignPartitionsCommand";
 pub const TOPICS: &str = "org.apache.kafka.tools.TopicCommand";
@@ -38,24 +39,41 @@ pub fn is_before(major: u32, minor: u32) -> bool {
 ///
 /// Tools are of the default release whatever the broker's, since their names and flags differ between releases.
 pub fn java(options: &[&str], class: &str) -> Result<Command> {
-    java_of(DEFAULT_VERSION, options, class)
+    java_on(&[of(DEFAULT_VERSION)?], options, class)
 }
 
-/// The same for a class of the broker under test.
-pub(super) fn broker_java(options: &[&str], class: &str) -> Result<Command> {
-    java_of(&version(), options, class)
-}
-
-fn java_of(version: &str, options: &[&str], class: &str) -> Result<Command> {
+/// The same on a class path of your own.
+pub(super) fn java_on(class_path: &[PathBuf], options: &[&str], class: &str) -> Result<Command> {
     let mut command = Command::new("java");
     command.args(options).arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");
-    command.arg("-cp").arg(fetch(version)?.join("*")).arg(class);
+    command.arg("-cp").arg(env::join_paths(class_path)?).arg(class);
     Ok(command)
 }
 
 /// Runs one of Kafka's command-line tools against `brokers`, and returns what it prints.
 pub fn tool(brokers: &str, class: &str, arguments: &[&str]) -> Result<String> {
     process::output(java(LIGHT_JVM, class)?.args(["--bootstrap-server", brokers]).args(arguments))
+}
+
+/// All jars of a release, as one entry of a class path.
+pub fn of(version: &str) -> Result<PathBuf> {
+    Ok(fetch(version)?.join("*"))
+}
+
+/// The jar with the tests of one of Kafka's modules, such as `kafka-storage`.
+pub fn tests_of(module: &str, version: &str) -> Result<PathBuf> {
+    let folder = fetch(version)?.with_file_name("tests");
+    let jar = folder.join(format!("{module}-{version}-test.jar"));
+    if !jar.exists() {
+        process::output(Command::new("mvn").current_dir(workspace::target_dir()).args([
+            "--quiet",
+            "--batch-mode",
+            "dependency:copy",
+            &format!("-Dartifact=org.apache.kafka:{module}:{version}:jar:test"),
+            &format!("-DoutputDirectory={}", folder.display()),
+        ]))?;
+    }
+    Ok(jar)
 }
 
 fn fetch(version: &str) -> Result<PathBuf> {

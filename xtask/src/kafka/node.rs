@@ -19,12 +19,18 @@ pub struct Node {
     config: PathBuf,
     pub(super) listeners: Vec<(String, SocketAddr)>,
     jvm: Vec<String>,
+    class_path: Vec<PathBuf>,
     process: Option<Child>,
 }
 
 impl Node {
-    pub(super) fn new(config: PathBuf, listeners: Vec<(String, SocketAddr)>, jvm: Vec<String>) -> Self {
-        Self { config, listeners, jvm, process: None }
+    pub(super) fn new(
+        config: PathBuf,
+        listeners: Vec<(String, SocketAddr)>,
+        jvm: Vec<String>,
+        class_path: Vec<PathBuf>,
+    ) -> Self {
+        Self { config, listeners, jvm, class_path, process: None }
     }
 
     /// Its plaintext listener.
@@ -68,7 +74,7 @@ impl Node {
     pub(super) fn launch(&mut self) -> Result<()> {
         let log = File::options().create(true).append(true).open(self.log_path())?;
         let options: Vec<_> = self.jvm.iter().map(String::as_str).collect();
-        let mut command = jars::broker_java(&options, "kafka.Kafka")?;
+        let mut command = jars::java_on(&self.class_path, &options, "kafka.Kafka")?;
         command.arg(&self.config).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
         self.process = Some(Child::spawn(&mut command)?);
         Ok(())

@@ -17,6 +17,7 @@ impl Api {
     pub const FIND_COORDINATOR: Self = Self(10);
     pub const JOIN_GROUP: Self = Self(11);
     pub const LIST_GROUPS: Self = Self(16);
+    pub const API_VERSIONS: Self = Self(18);
     pub const DESCRIBE_CLUSTER: Self = Self(60);
     pub const CONSUMER_GROUP_HEARTBEAT: Self = Self(68);
 
