@@ -7,6 +7,7 @@ mod broker_faults;
 mod consume;
 mod data_loss;
 mod errors;
+mod group_names;
 mod harness;
 mod jobs;
 mod lag;

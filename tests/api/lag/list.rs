@@ -45,7 +45,7 @@ fn a_group_stuck_on_one_partition_is_stalled_while_others_catch_up_or_idle() {
 }
 
 /// Sends one request as a client that the Rust library cannot play, and returns the answer less its length and id.
-fn exchange(api: i16, version: i16, body: &[&[u8]]) -> Vec<u8> {
+pub fn exchange(api: i16, version: i16, body: &[&[u8]]) -> Vec<u8> {
     let no_ids = [0; 6];
     let request = [&api.to_be_bytes()[..], &version.to_be_bytes(), &no_ids, &body.concat()].concat();
     let mut socket = TcpStream::connect(support::shared_brokers()).unwrap();

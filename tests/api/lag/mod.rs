@@ -3,6 +3,7 @@
 mod gates;
 mod list;
 mod metrics;
+mod opaque_assignments;
 mod rows;
 
 use crate::support::docs;
