@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{acknowledge, join, next_checkpoint, next_records, span};
-use crate::support::{self, Fixtures, Protocol, Record, Service, eventually, unique};
+use crate::support::{self, Fixtures, Protocol, Record, Service, eventually, eventually_some, unique};
 
 /// By Kafka's own tool.
 fn is_empty(kafka: &Fixtures, group: &str) -> bool {
@@ -124,8 +124,27 @@ fn a_commit_that_retention_has_passed_is_data_lost_unless_skipped() {
     assert_eq!(next_records(&mut stream, 2), span(0, 8..10));
     let job = format!("/v1/jobs/{}", stream.job());
     eventually("the loss to show", || {
-        service.get(&job).ok()["lost"] == json!([{"partition": 0, "from": 2, "to": 8}])
+        service.get(&job).ok()["lost"] == json!([{"topic": topic, "partition": 0, "from": 2, "to": 8}])
     });
+}
+
+#[test]
+fn what_a_member_of_several_topics_skipped_is_listed_by_topic() {
+    let (kafka, service) = support::start();
+    let (topics, group) = ([6, 8].map(|start| (kafka.filled_topic(&[10]), start)), unique("analytics"));
+    for (topic, start) in &topics {
+        kafka.commit(&group, topic, &[(0, 2)]);
+        kafka.trim(topic, 0, *start);
+    }
+    let options = json!({"topics": [topics[0].0, topics[1].0], "on_data_loss": "skip"});
+    let mut stream = join(&service, &group, options);
+    next_records(&mut stream, 6);
+    let job = format!("/v1/jobs/{}", stream.job());
+    let mut lost = eventually_some("both losses to show", || {
+        service.get(&job).ok()["lost"].as_array().filter(|lost| lost.len() == 2).cloned()
+    });
+    lost.sort_by_key(|range| range["to"].as_i64());
+    assert_eq!(lost, topics.map(|(topic, to)| json!({"topic": topic, "partition": 0, "from": 2, "to": to})));
 }
 
 #[test]
