@@ -12,12 +12,15 @@ mod demo;
 mod deploy;
 mod elections;
 mod groups;
+mod huge_records;
 mod java_patterns;
+mod long_outage;
 mod nginx;
 mod old_formats;
 #[cfg(all(feature = "kerberos", feature = "msk-iam"))]
 mod optional_logins;
 mod outages;
+mod quotas;
 mod reading_docs;
 mod resources;
 mod undisturbed;
