@@ -23,6 +23,7 @@ mod outages;
 mod quotas;
 mod reading_docs;
 mod resources;
+mod tiered_storage;
 mod undisturbed;
 
 fn is_root() -> bool {
