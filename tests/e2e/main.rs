@@ -20,6 +20,7 @@ mod old_formats;
 #[cfg(all(feature = "kerberos", feature = "msk-iam"))]
 mod optional_logins;
 mod outages;
+mod python_urllib;
 mod quotas;
 mod reading_docs;
 mod resources;

@@ -17,6 +17,7 @@ const E2E_TOOLS: &[Tool] = &[
     install::JSHELL,
     install::KCAT,
     install::NGINX,
+    Tool::plain("python3", "python3 --version"),
     Tool::plain("valgrind", "valgrind --version"),
 ];
 
