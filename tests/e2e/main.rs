@@ -11,6 +11,7 @@ mod dashboard;
 mod demo;
 mod deploy;
 mod elections;
+mod differential;
 mod groups;
 mod huge_records;
 mod java_patterns;
