@@ -25,7 +25,8 @@ public class Oracle {
     }
 
     static Consumer<byte[], byte[]> consumer(String brokers, String isolation) {
-        Map<String, Object> settings = Map.of("bootstrap.servers", brokers, "isolation.level", isolation, "fetch.max.wait.ms", 1);
+        Map<String, Object> settings = Map.of(
+            "bootstrap.servers", brokers, "isolation.level", isolation, "fetch.max.wait.ms", 1);
         return new KafkaConsumer<>(settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
     }
 

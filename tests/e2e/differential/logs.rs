@@ -46,6 +46,7 @@ pub fn write(cluster: &mut Kafka, data: &Path, random: &mut Rng) {
         }
     }
 
+    kafka.produce("compacted", [Record::new("old").key("deleted"), Record::default().key("deleted")]);
     // Its stamp starts a new segment, which leaves all the others to the cleaner.
     let [(_, last)] = kafka.produce("compacted", [Record::new("").key("last").at(now_ms() + 600_000)])[..]
     else {
