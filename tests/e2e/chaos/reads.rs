@@ -6,7 +6,11 @@ use std::sync::atomic::Ordering;
 use fastrand::Rng;
 use serde_json::Value;
 
-use super::world::{BYSTANDER, BYSTANDERS_COMMITS, FEED, LEDGER, PARTITIONS, World};
+use super::world::{BYSTANDER, BYSTANDERS_COMMITS, Call, FEED, LEDGER, PARTITIONS, World};
+use crate::support::KAFKA_IS_AWAY;
+
+pub const EXACT: &str = "read: exact";
+pub const AWAY: &str = "read: Kafka is away";
 
 /// One partition's share of a read.
 #[derive(Debug)]
@@ -67,7 +71,7 @@ pub fn read(world: &World, random: &mut Rng) {
         let expected = world.witness.records(topic, partition, range.clone());
         assert!(share.received == expected, "{topic} {partition} {range:?}: got {:?}", share.received);
     }
-    world.count(if whole { "read: exact" } else { "read: exact until data_lost" });
+    world.count(if whole { EXACT } else { "read: exact until data_lost" });
     world.latest_read_ended.fetch_max(number, Ordering::SeqCst);
 }
 
@@ -77,6 +81,9 @@ impl Read<'_> {
         let Some(mut stream) = call.stream.take() else { return Next::Call(path) };
         if stream.answer.status != 200 {
             let problem = stream.finish().json();
+            if self.is_outage(&call, &problem) {
+                return Next::Call(path);
+            }
             if problem["code"] != "shutting_down" {
                 return self.lost(&problem);
             }
@@ -96,6 +103,7 @@ impl Read<'_> {
         let resume = match (ending.get("summary"), ending.get("error")) {
             (Some(summary), _) if summary["complete"] == true => return Next::Done,
             (Some(summary), _) => &summary["resume"],
+            (_, Some(error)) if answer.cut && self.is_outage(&call, error) => &error["resume"],
             (_, Some(error)) if answer.cut && error["code"] != "shutting_down" => return self.lost(error),
             (_, error) => {
                 assert!(answer.cut, "a read without a summary looks whole: {answer:?}");
@@ -118,6 +126,7 @@ impl Read<'_> {
             self.shares = partitions.iter().map(share).collect();
             assert_eq!(self.shares.len(), PARTITIONS as usize);
         } else if let Some(key) = line["key"].as_str() {
+            self.world.records_read.fetch_add(1, Ordering::SeqCst);
             self.shares[number(line, "partition") as usize]
                 .received
                 .push((number(line, "offset"), key.into()));
@@ -137,7 +146,17 @@ impl Read<'_> {
         (!self.shares.is_empty()).then_some(path)
     }
 
-    /// The only failure that Kafka's faults excuse is a log trimmed past the read.
+    /// Whether the error says that Kafka is away.
+    fn is_outage(&self, call: &Call, error: &Value) -> bool {
+        let away = KAFKA_IS_AWAY.iter().any(|&code| error["code"] == code);
+        if away {
+            call.assert_outage(error);
+            self.world.count(AWAY);
+        }
+        away
+    }
+
+    /// The only other failure that Kafka's faults excuse is a log trimmed past the read.
     fn lost(&self, error: &Value) -> Next {
         assert_eq!(error["code"], "data_lost", "a read of {} failed: {error}", self.topic);
         let overtaken = |(share, partition): (&Share, i32)| {
