@@ -58,7 +58,13 @@ mod tests {
     use crate::domain::topic::PartitionInfo;
 
     fn chosen(text: &str) -> Result<Vec<i32>, Code> {
-        let info = |partition| PartitionInfo { partition, leader: None, replicas: vec![], in_sync: vec![] };
+        let info = |partition| PartitionInfo {
+            partition,
+            leader: None,
+            leader_epoch: None,
+            replicas: vec![],
+            in_sync: vec![],
+        };
         let topic = Topic { name: "orders".into(), id: "id".into(), partitions: (0..8).map(info).collect() };
         Selection::Text(text.into()).of(&topic).map_err(|error| error.code)
     }

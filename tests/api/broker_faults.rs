@@ -62,7 +62,7 @@ fn connections_cut_now_and_then_cost_no_record() {
     assert!(service.read(bulk::shared_topic(), "value_format=none").places() == bulk::all_places());
 }
 
-/// To librdkafka, a leader that has frozen looks like this.
+/// A leader that has frozen looks like this.
 #[test]
 fn a_fetch_that_is_never_answered_is_sent_again() {
     let (kafka, proxy, service) = behind_proxy("10s");
@@ -108,7 +108,6 @@ fn a_damaged_batch_is_an_error_and_is_never_delivered() {
     assert_eq!(support::http::places(&lines), spans(&[(0, 3)]));
 }
 
-/// librdkafka crashes on these answers, unless the handle that asked has a `group.id`.
 #[test]
 fn a_coordinator_that_is_not_ready_is_asked_again() {
     let (kafka, proxy, service) = behind_proxy("30s");
@@ -130,7 +129,6 @@ fn a_coordinator_that_is_not_ready_is_asked_again() {
     assert!(answers.load(Ordering::Relaxed) > 3);
 }
 
-/// librdkafka reports a look-up whose leader hung up as offset -1001, with no error.
 #[test]
 fn a_failed_offset_lookup_is_not_taken_for_an_empty_log() {
     let (kafka, proxy, service) = behind_proxy("3s");

@@ -109,7 +109,7 @@ fn a_topic_made_again_mid_read_is_never_spliced_in() {
     if let Some(resume) = error["resume"].as_str() {
         service.get(resume).problem(409, "topic_changed");
     }
-    // A pooled client must not still hold on to the old topic.
+    // Nothing of the old topic is remembered.
     let again = service.read(&topic, "to=offset:1").records();
     assert!(
         again.len() == 2 && again.iter().all(|record| record["value"].as_str().unwrap().starts_with('b'))

@@ -111,7 +111,7 @@ fn a_slot_is_free_by_the_time_its_read_has_ended() {
 }
 
 #[test]
-fn a_pooled_reader_brings_nothing_over_from_an_abandoned_read() {
+fn a_reused_connection_brings_nothing_over_from_an_abandoned_read() {
     let service = with_flags(&["--max-reads", "1"]);
     let topic = bulk::shared_topic();
     for from in [2000, 5, 1000, 6] {
@@ -120,14 +120,13 @@ fn a_pooled_reader_brings_nothing_over_from_an_abandoned_read() {
     }
 }
 
-/// By default librdkafka stops fetching for a second whenever its queue is full.
 #[test]
-fn a_small_prefetch_queue_leaves_no_long_gaps() {
-    let service = with_flags(&["-X", "queued.min.messages=10", "-X", "max.partition.fetch.bytes=500000"]);
+fn small_fetches_leave_no_long_gaps() {
+    let service = with_flags(&["-X", "max.partition.fetch.bytes=500000"]);
     let path = format!("{}?value_format=none", bulky_path());
     let started = Instant::now();
     assert!(service.get(&path).places() == bulk::all_places());
-    // The queue fills about 50 times.
+    // It takes about a hundred fetches.
     assert!(started.elapsed() < Duration::from_secs(20), "{:?}", started.elapsed());
 }
 

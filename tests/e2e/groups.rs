@@ -38,16 +38,16 @@ fn promtool_finds_nothing_beyond_the_inherited_names() {
 }
 
 fn sweeps_find_each_coordinator_without_asking(kafka: &Fixtures) {
-    // Java hashes these to a negative number, to the lowest of all, and by their UTF-16.
-    for group in ["billing", "polygenelubricants", "größe", "🚚"] {
-        kafka.commit(group, "orders", &[(0, 5)]);
+    let odd = ["billing", "polygenelubricants", "größe", "🚚"].map(str::to_owned);
+    for group in odd.into_iter().chain((0..15).map(|number| format!("more-{number}"))) {
+        kafka.commit(&group, "orders", &[(0, 5)]);
     }
-    // Each of the service's few clients looks for one coordinator of its own, so groups must outnumber those.
-    (0..15).for_each(|number| kafka.commit(&format!("more-{number}"), "orders", &[(0, 5)]));
     let proxy = Proxy::start(&kafka.brokers).unwrap();
-    let listed = Service::start(&proxy.brokers()).get("/v1/groups").ok()["groups"].as_array().unwrap().len();
-    assert_eq!(proxy.requests(Api::OFFSET_FETCH), listed);
-    assert!(proxy.requests(Api::FIND_COORDINATOR) < listed);
+    let list = Service::start(&proxy.brokers()).get("/v1/groups").ok();
+    let groups = list["groups"].as_array().unwrap();
+    assert!(groups.len() == 22 && groups.iter().all(|group| group["lag"].is_i64()), "{list}");
+    // One request to each broker, for all its groups.
+    assert_eq!([Api::OFFSET_FETCH, Api::FIND_COORDINATOR].map(|api| proxy.requests(api)), [3, 0]);
 }
 
 #[test]

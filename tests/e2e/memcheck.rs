@@ -1,4 +1,4 @@
-//! Every path through the `unsafe` module, under valgrind.
+//! The calls into C (librdkafka, the codecs), under valgrind.
 
 use std::path::Path;
 use std::process::Command;

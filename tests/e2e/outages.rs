@@ -45,7 +45,7 @@ fn killing_the_service_fails_curl() {
     assert!(!succeeded && lines.len() < bulk::all_places().len());
 }
 
-/// A new cluster has no coordinator until it is first asked for one, and its answer can crash librdkafka.
+/// A new cluster has no coordinator until it is first asked for one.
 #[test]
 fn the_first_group_lookup_on_a_new_cluster_is_survived() {
     let cluster = Kafka::start().unwrap();
@@ -78,7 +78,7 @@ fn reads_follow_leaders_and_coordinators_that_move() {
         lines.last().map(|line| &line["error"])
     );
 
-    // librdkafka goes on asking a former coordinator for as long as that broker answers.
+    // The former coordinator answers again, but is no longer in charge.
     cluster.node(1).restart().unwrap();
     read_to_each_commit();
 }

@@ -52,10 +52,10 @@ fn abandoned_reads_leave_nothing_behind() {
     abandon(20);
     let plateau = service.usage();
     abandon(100);
-    // The slack is one more pooled client, where a leak would be a hundred of something.
+    // The slack is a few more spare connections, where a leak would be a hundred of something.
     eventually(&format!("usage to return to {plateau:?} from {:?}", service.usage()), || {
         let now = service.usage();
-        now.threads <= plateau.threads + 10
+        now.threads <= plateau.threads
             && now.descriptors <= plateau.descriptors + 15
             && now.resident_mib <= plateau.peak_mib + 48.0
     });

@@ -53,6 +53,12 @@ pub fn accept(
                 Some("its offset lies beyond the log, or beyond the batch that follows it".into());
             break;
         }
+        // Fetched again at the head of an answer, it comes with the start of the batch that follows.
+        let is_unchecked = records.len() < batch::PREFIX_BYTES && batch.last_offset + 1 < high_watermark;
+        if let Some(base) = gap_end.filter(|_| is_unchecked && accepted.next > range.start) {
+            accepted.announced = Some((base, before - records.len()));
+            return accepted;
+        }
         if let Some(base) = gap_end.filter(|&base| base >= range.end) {
             accepted.next = base;
             return accepted;

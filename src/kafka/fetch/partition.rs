@@ -44,8 +44,8 @@ pub enum Need {
     Fetch { broker: i32 },
 }
 
-/// A batch whose base offset was lowered is passed over by the broker, which leaves a gap at the start of an
-/// answer. Fetching from one offset before brings it along with the batch before it.
+/// A batch whose base offset was lowered makes an answer begin too early or, if the broker passes over it, too late.
+/// Fetching from one offset before brings it along with the batch before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum GapCheck {
     NotBegun,
@@ -225,7 +225,7 @@ impl Partition {
         let is_first =
             self.log.replace(Log::new(data.log_start_offset, last_stable, data.high_watermark)).is_none();
         let records = data.records.unwrap_or_default();
-        if self.should_step_back(&records, data.log_start_offset) {
+        if self.should_step_back(&records, data.log_start_offset, is_first) {
             self.gap_check = GapCheck::StepBack;
             return Ok(());
         }
@@ -265,9 +265,10 @@ impl Partition {
         Ok(())
     }
 
-    fn should_step_back(&self, records: &[u8], log_start: i64) -> bool {
+    fn should_step_back(&self, records: &[u8], log_start: i64, is_first: bool) -> bool {
         let first = batch::announced(records).map(|(offset, _)| offset);
-        first > Some(self.offset)
+        // Only an assignment's own offset may lie within a batch.
+        first.is_some_and(|first| first > self.offset || (first < self.offset && !is_first))
             && first != self.announced.map(|(offset, _)| offset)
             && self.gap_check == GapCheck::NotBegun
             && self.offset > log_start.max(0)

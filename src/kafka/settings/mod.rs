@@ -27,7 +27,7 @@ pub struct Refusal {
     pub complaint: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ClientSettings {
     /// Each as `host:port`.
     pub bootstrap: Vec<String>,
@@ -44,7 +44,7 @@ pub struct ClientSettings {
     pub tuning: Properties,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct SocketSettings {
     pub send_buffer: Option<u32>,
     pub receive_buffer: Option<u32>,
@@ -95,6 +95,13 @@ impl ClientSettings {
             partition_max_bytes: most_bytes("max.partition.fetch.bytes"),
             tuning,
         })
+    }
+}
+
+/// Any value may have come from a secret.
+impl std::fmt::Debug for ClientSettings {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("ClientSettings").finish_non_exhaustive()
     }
 }
 

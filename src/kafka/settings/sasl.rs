@@ -11,7 +11,7 @@ pub const MSK_IAM: &str = "AWS_MSK_IAM";
 
 const RELOGIN: &str = "sasl.kerberos.min.time.before.relogin";
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Sasl {
     /// PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512.
     Password {
@@ -27,7 +27,7 @@ pub enum Sasl {
     Gssapi(Kerberos),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum TokenIssuer {
     Endpoint(Endpoint),
     /// This and the next hold `name=value` with spaces between.
@@ -35,7 +35,7 @@ pub enum TokenIssuer {
     Unsecured(SecretString),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Endpoint {
     /// An OIDC token endpoint, or `file:PATH`.
     pub url: SecretString,
@@ -46,7 +46,7 @@ pub struct Endpoint {
     pub ca_pem: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Kerberos {
     pub service: String,
     pub principal: String,

@@ -4,14 +4,14 @@ use secrecy::SecretString;
 
 use super::{Refusal, Unread, refuse};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Pem {
     /// For authorities, also a folder of them under their hashes.
     Path(String),
     Text(SecretString),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Tls {
     /// The system's, if `None`.
     pub authorities: Option<Pem>,

@@ -1,10 +1,12 @@
 //! No secret comes out, at the highest log level and with all of librdkafka's debugging on.
 
+use serde_json::json;
+
 use super::check::{check, cluster};
 use super::logins::oidc_login;
 use super::{plain_login, topic_and_group};
-use crate::support::Service;
 use crate::support::secure::{CLIENT_SECRET, PASSWORD, STORE_PASSWORD, SecureKafka};
+use crate::support::{Service, unique};
 
 const LOUD: [&str; 4] = ["--log-level", "trace", "-X", "debug=all"];
 
@@ -35,7 +37,7 @@ fn nothing_that_the_service_says_holds_a_secret() {
     ];
     let config = format!("registry = 'http://me:canary-of-the-registry@{}'\n", xtask::ports::free_address())
         + &clusters.each_ref().map(|(name, brokers, properties)| cluster(name, brokers, properties)).concat()
-        + "[[callers]]\nname = 'ci'\ntoken = 'canary-of-the-caller'\nmay = ['read', 'lag']";
+        + "[[callers]]\nname = 'ci'\ntoken = 'canary-of-the-caller'\nmay = ['read', 'lag', 'consume']";
     let service = Service::builder().config(&config).args(LOUD).env("RUST_LOG", "trace").start();
 
     let get = |token, path: &str| service.request("GET", path).bearer(token).send();
@@ -65,6 +67,14 @@ fn nothing_that_the_service_says_holds_a_secret() {
         &format!("/v1/topics/{topic}/records?key=canary&contains=canary&value_format=text"),
     )
     .records();
+
+    // Only a member makes librdkafka log in.
+    for cluster in ["good", "keystore", "oidc"] {
+        let join = service
+            .request("POST", &format!("/v1/groups/{}/consume", unique("app")))
+            .bearer("canary-of-the-caller");
+        join.json(&json!({"topics": [topic], "cluster": cluster})).stream().line_with("checkpoint");
+    }
 
     let log = service.log();
     assert!(

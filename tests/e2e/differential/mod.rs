@@ -15,13 +15,9 @@ use xtask::workspace;
 use self::oracle::{Log, Row};
 use crate::support::{Kafka, Service, jars};
 
-/// The small ones are below the size of many a batch, and cut others short. librdkafka wants
-/// `message.max.bytes` to be no more than `fetch.max.bytes`.
-const FETCH_SIZES: [&[&str]; 3] = [
-    &[],
-    &["-X", "max.partition.fetch.bytes=700"],
-    &["-X", "fetch.max.bytes=4000", "-X", "message.max.bytes=4000"],
-];
+/// The small ones are below the size of many a batch, and cut others short.
+const FETCH_SIZES: [&[&str]; 3] =
+    [&[], &["-X", "max.partition.fetch.bytes=700"], &["-X", "fetch.max.bytes=4000"]];
 /// For each topic, isolation level and fetch size.
 const RANGES: usize = 15;
 
