@@ -54,7 +54,7 @@ pub fn accept(
             break;
         }
         // Fetched again at the head of an answer, it comes with the start of the batch that follows.
-        let is_unchecked = records.len() < batch::PREFIX_BYTES && batch.last_offset + 1 < high_watermark;
+        let is_unchecked = records.len() < batch::PREFIX_BYTES;
         if let Some(base) = gap_end.filter(|_| is_unchecked && accepted.next > range.start) {
             accepted.announced = Some((base, before - records.len()));
             return accepted;
