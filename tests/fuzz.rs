@@ -1,14 +1,27 @@
 //! Seeded mutation fuzzing of the parsers that are ours. `FUZZ_CASES=1000000` makes a long run of it.
 
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::time::Duration;
+
 use fastrand::Rng;
+use kafka_protocol::messages::fetch_response::{FetchableTopicResponse, PartitionData};
+use kafka_protocol::messages::metadata_response::MetadataResponseTopic;
+use kafka_protocol::messages::{
+    FetchRequest, FetchResponse, MetadataRequest, MetadataResponse, ResponseHeader,
+};
+use kafka_protocol::protocol::{Encodable, HeaderVersion, Request};
 use kafspan::config::Settings;
 use kafspan::domain::duration::parse_duration;
 use kafspan::domain::format::Format;
+use kafspan::domain::partition::TopicPartition;
 use kafspan::domain::position::Position;
 use kafspan::domain::read_options::ReadOptions;
 use kafspan::domain::record::{Header, Record};
 use kafspan::domain::reset::read_csv;
 use kafspan::domain::time::TimeContext;
+use kafspan::kafka::batch::{self, Batch, Entry, Progress, Records};
+use kafspan::kafka::{Limits, frame};
 use kafspan::service::pipeline::Pipeline;
 use serde_json::value::RawValue;
 
@@ -193,6 +206,95 @@ fn no_filter_ends_a_stream() {
         let options = ReadOptions { filter: Some(text.to_owned()), ..ReadOptions::default() };
         if let Ok(mut pipeline) = Pipeline::new(&options, None) {
             pipeline.matches(&record).unwrap();
+        }
+    });
+}
+
+/// A batch's checksum is mended after each mutation, so that the damage reaches the readers behind it.
+#[test]
+fn no_batch_panics_or_gives_a_record_outside_itself() {
+    let gzip = |plain: &[u8]| {
+        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        encoder.write_all(plain).and_then(|()| encoder.finish()).unwrap()
+    };
+    let lz4 = |plain: &[u8]| {
+        let mut encoder =
+            lz4::EncoderBuilder::new().block_mode(lz4::BlockMode::Independent).build(Vec::new()).unwrap();
+        encoder.write_all(plain).map(|()| encoder.finish().0).unwrap()
+    };
+    let packed = |plain: &[u8]| {
+        let snappy = snap::raw::Encoder::new().compress_vec(plain).unwrap();
+        (0..).zip([plain.to_vec(), gzip(plain), snappy, lz4(plain), zstd::encode_all(plain, 1).unwrap()])
+    };
+    // A seed is a format, and all that its checksum covers.
+    let framed = |seed: &[u8]| {
+        let (format, summed) = seed.split_first().unwrap_or((&0, &[]));
+        let rest = match format {
+            2 => [&[0, 0, 0, 0, 2][..], &crc_fast::crc32_iscsi(summed).to_be_bytes(), summed].concat(),
+            _ => [&crc_fast::crc32_iso_hdlc(seed).to_be_bytes(), seed].concat(),
+        };
+        [&7_i64.to_be_bytes()[..], &(rest.len() as u32).to_be_bytes(), &rest].concat()
+    };
+    let message = |codec: u8, value: &[u8]| {
+        [&[1, codec][..], &NOW.to_be_bytes(), &[0xFF; 4], &(value.len() as u32).to_be_bytes(), value].concat()
+    };
+    let records = b"\x18\0\0\0\x02k\x02v\x02\x02h\x02x\x0c\0\x02\x02\x01\x01\0";
+    let batch = |(codec, records): (u8, Vec<u8>)| {
+        [&[2, 0, codec, 0, 0, 0, 1][..], &[0; 30], &[0, 0, 0, 2], &records].concat()
+    };
+    let wrappers = packed(&framed(&message(0, b"v"))).map(|(codec, value)| message(codec, &value));
+    let seeds: Vec<_> = packed(records).map(batch).chain(wrappers).collect();
+
+    let read = |seed: &[u8], most| -> Result<usize, String> {
+        let batch = Batch::split(&mut framed(seed).into())?.ok_or("cut short")?;
+        let (last_offset, _is_abort, mut unpacked, mut count) =
+            (batch.last_offset, batch.is_abort_marker(), [batch], 0);
+        batch::unpack(&mut unpacked, if most > 8 { 4096 } else { 0 });
+        let [batch] = unpacked;
+        let mut records = Records::open(batch, 1 << 20)?;
+        let mut take = |entry: Entry| {
+            assert!(!matches!(entry, Entry::Record(record) if !(0..=last_offset).contains(&record.offset)));
+            count += 1;
+            ControlFlow::<()>::Continue(())
+        };
+        while let Progress::More = records.visit(&TopicPartition::new("orders", 0), most, &mut take)? {}
+        Ok(count)
+    };
+    assert!(seeds.iter().all(|seed| read(seed, 1 << 20).is_ok_and(|count| count > 0)));
+    fuzz(&seeds, 20_000, |input| drop([8, 1 << 20].map(|most| read(input, most))));
+}
+
+#[test]
+fn no_answer_panics_or_outgrows_its_limit() {
+    fn seed<R: Request>(answer: R::Response, version: i16) -> Vec<u8> {
+        let mut frame = Vec::new();
+        ResponseHeader::default().encode(&mut frame, R::Response::header_version(version)).unwrap();
+        answer.encode(&mut frame, version).unwrap();
+        assert!(frame::decode::<R>(frame.clone().into(), version, 0).is_ok());
+        frame
+    }
+    let data = PartitionData::default()
+        .with_records(Some("records".into()))
+        .with_aborted_transactions(Some(vec![Default::default()]));
+    let fetched = FetchResponse::default()
+        .with_responses(vec![FetchableTopicResponse::default().with_partitions(vec![data])]);
+    let topic = MetadataResponseTopic::default().with_partitions(vec![Default::default()]);
+    let metadata =
+        MetadataResponse::default().with_brokers(vec![Default::default()]).with_topics(vec![topic]);
+    let seeds = [
+        seed::<FetchRequest>(fetched.clone(), 6),
+        seed::<FetchRequest>(fetched, 17),
+        seed::<MetadataRequest>(metadata, 12),
+        b"HTTP/1.1 400 Bad Request".to_vec(),
+    ];
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    let limits = Limits { silence: Duration::from_secs(1), frame_bytes: 4096 };
+    fuzz(&seeds, 20_000, |input| {
+        for stream in [input, &[&(input.len() as u32).to_be_bytes(), input].concat()] {
+            let Ok(frame) = runtime.block_on(frame::read(&mut &*stream, limits, || {})) else { continue };
+            assert!(frame.len() <= limits.frame_bytes && stream[4..].starts_with(&frame));
+            let _ = [6, 17].map(|version| frame::decode::<FetchRequest>(frame.clone(), version, 0));
+            let _ = frame::decode::<MetadataRequest>(frame, 12, 0);
         }
     });
 }

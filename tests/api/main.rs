@@ -13,6 +13,7 @@ mod jobs;
 mod lag;
 mod load;
 mod logs;
+mod look_alikes;
 mod paging;
 mod positions;
 mod records;

@@ -23,6 +23,7 @@ mod optional_logins;
 mod outages;
 mod python_urllib;
 mod quotas;
+mod racks;
 mod reading_docs;
 mod resources;
 mod tiered_storage;

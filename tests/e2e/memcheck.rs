@@ -10,6 +10,15 @@ use crate::support::service::{BINARY, Builder};
 use crate::support::{self, Protocol, Record, eventually, unique};
 
 const EXAMPLE: &str = "system_allocator";
+/// rdkafka 0.40 takes a handle on each new client's main queue, and neither frees it nor hands it out: 216 bytes.
+const KNOWN_LEAK: &str = "{
+    main queue
+    Memcheck:Leak
+    fun:calloc
+    fun:rd_kafka_queue_new0
+    fun:*rdkafka*Client*new_context_arc*
+}
+";
 
 #[test]
 fn valgrind_finds_no_bad_access_and_no_leak() {
@@ -18,6 +27,9 @@ fn valgrind_finds_no_bad_access_and_no_leak() {
     let mut valgrind = Command::new("valgrind");
     valgrind.args(["--error-exitcode=99", "--fair-sched=yes", "--leak-check=full"]);
     valgrind.args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"]);
+    let folder = process::Scratch::new().unwrap();
+    std::fs::write(folder.path().join("known"), KNOWN_LEAK).unwrap();
+    valgrind.arg(format!("--suppressions={}", folder.path().join("known").display()));
     valgrind.arg(Path::new(BINARY).with_file_name("examples").join(EXAMPLE));
     let mut service =
         Builder::of(valgrind).brokers(&kafka.brokers).args(["--state-topic", &unique("state")]).start();

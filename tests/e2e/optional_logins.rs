@@ -114,6 +114,10 @@ fn kerberos_reads_reports_lag_and_resets() {
         )
         .ok();
     assert_eq!(kafka.commits(&group, &topic), [Some(0)]);
+    let consume = service.request("POST", &format!("/v1/groups/{group}/consume"));
+    let mut member = consume.json(&json!({"topics": [topic]})).stream();
+    service.post(&format!("/v1/jobs/{}/commit", member.job()), &member.line_with("checkpoint")).ok();
+    assert_eq!(kafka.commits(&group, &topic), [Some(5)]);
     service.read("someone-elses", "").problem(403, "kafka_denied");
 }
 

@@ -55,6 +55,16 @@ pub const CLIENTS: &[Tool] = &[Tool::plain("curl", "curl --version"), Tool::plai
 /// To build the feature `kerberos`, and to run a realm for it.
 pub const KERBEROS: &[Tool] = &[
     Tool {
+        name: "GSSAPI's headers",
+        probe: "pkg-config --exists krb5-gssapi",
+        packages: ["libkrb5-dev", "krb5-devel", "krb5", "krb5"],
+    },
+    Tool {
+        name: "libclang",
+        probe: "find /usr/lib* /opt/homebrew -name 'libclang.*' | grep -q .",
+        packages: ["libclang-dev", "clang-devel", "clang", "llvm"],
+    },
+    Tool {
         name: "Cyrus SASL's headers",
         probe: "pkg-config --exists libsasl2",
         packages: ["libsasl2-dev", "cyrus-sasl-devel", "libsasl", "cyrus-sasl"],

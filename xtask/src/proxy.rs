@@ -3,6 +3,7 @@
 //! It swaps the brokers' addresses in their answers for its own, so clients stay behind it. That lets one
 //! test lose its broker while the others go on using the same one.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
@@ -37,6 +38,8 @@ struct State {
     sockets: Vec<TcpStream>,
     requests: Vec<Api>,
     connections: usize,
+    logins: Vec<String>,
+    bytes_from: HashMap<SocketAddr, usize>,
     /// Bytes a second, and when the link has carried all that it was given.
     link: Option<(f64, Instant)>,
 }
@@ -127,6 +130,17 @@ impl Proxy {
         self.0.state().connections
     }
 
+    /// Each SaslAuthenticate request, as text.
+    pub fn logins(&self) -> Vec<String> {
+        self.0.state().logins.clone()
+    }
+
+    /// In the order in which the brokers were given.
+    pub fn bytes_from_each_broker(&self) -> Vec<usize> {
+        let state = self.0.state();
+        self.0.routes.iter().map(|(broker, _)| state.bytes_from.get(broker).copied().unwrap_or(0)).collect()
+    }
+
     /// How many requests of this kind have passed.
     pub fn requests(&self, api: Api) -> usize {
         self.0.state().requests.iter().filter(|&&seen| seen == api).count()
@@ -150,12 +164,12 @@ impl Shared {
         self.state.lock().expect("no rule panics")
     }
 
-    fn connect(self: &Arc<Self>, client: TcpStream, broker: SocketAddr) -> io::Result<()> {
+    fn connect(self: &Arc<Self>, client: TcpStream, address: SocketAddr) -> io::Result<()> {
         let mut state = self.state();
         if state.refusing {
             return Ok(());
         }
-        let broker = TcpStream::connect(broker)?;
+        let broker = TcpStream::connect(address)?;
         for socket in [&client, &broker] {
             socket.set_nodelay(true)?;
         }
@@ -167,11 +181,15 @@ impl Shared {
         pump(client.try_clone()?, broker.try_clone()?, move |request, broker| {
             let api = Api::of(request);
             shared.state().requests.push(api);
+            if api == Api::SASL_AUTHENTICATE {
+                shared.state().logins.push(String::from_utf8_lossy(request).into_owned());
+            }
             asked.send((api, Instant::now())).is_ok() && broker.write_all(request).is_ok()
         });
         let shared = self.clone();
         // A broker answers in the order it was asked.
         pump(broker, client, move |answer, client| {
+            *shared.state().bytes_from.entry(address).or_default() += answer.len();
             awaited.recv().is_ok_and(|(api, at)| shared.admit(api, at, answer))
                 && shared.carry(answer, client).is_ok()
         });

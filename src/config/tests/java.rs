@@ -54,6 +54,12 @@ fn what_matters_and_cannot_be_honoured_stops_the_start() {
     sasl("PLAIN", "sasl.password=canary").is_refused(&["sasl.username"]);
     sasl("OAUTHBEARER", "").is_refused(&["token.endpoint.url"]);
     sasl("OAUTHBEARER", "sasl.oauthbearer.assertion.file=/canary").is_refused(&["file:PATH"]);
+    for property in
+        ["ssl.providers=fips", "ssl.engine.id=canary", "enable.ssl.certificate.verification=canary"]
+    {
+        properties(format!("security.protocol=SSL\n{property}"))
+            .is_refused(&[property.split('=').next().unwrap()]);
+    }
     sasl("SCRAM", "").is_refused(&["SCRAM-SHA-512"]);
     properties("schema.registry.ssl.keystore.password=canary").is_refused(&["cannot be honoured"]);
     properties("ssl.truststore.location=DIR/store")

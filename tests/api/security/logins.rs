@@ -122,7 +122,7 @@ fn a_token_from_a_file() {
 fn idle_clients_renew_their_tokens() {
     let service = connecting("OIDC", &oidc_login("brief", CLIENT_SECRET)).start();
     assert_works(&service);
-    // The broker ends a session with its token, so every client in the pool must have renewed twice by then.
+    // The broker ends a session with its token, so by then every connection has run out.
     let idle_since = std::time::Instant::now();
     let issued = || SecureKafka::shared().issuer.requests("brief");
     let before = issued();

@@ -11,9 +11,11 @@ mod logins;
 mod manual;
 mod routes;
 mod scopes;
+mod sessions;
 
 use serde_json::json;
 
+use crate::consume::{acknowledge, join, next_checkpoint, next_records, span};
 use crate::support::secure::{PASSWORD, SecureKafka};
 use crate::support::service::Builder;
 use crate::support::{Answer, Service, unique};
@@ -60,7 +62,7 @@ fn topic_and_group(kafka: &crate::support::Fixtures, stem: &str) -> (String, Str
     (topic, group)
 }
 
-/// A read, a lag call and a reset, as the user `app`.
+/// A read, a lag call and a reset, and a member, which logs in through librdkafka. All as the user `app`.
 #[track_caller]
 fn assert_works(service: &Service) {
     let kafka = SecureKafka::shared().fixtures();
@@ -70,4 +72,8 @@ fn assert_works(service: &Service) {
     let reset = json!({"topics": [topic], "to": "offset:1", "execute": true});
     service.post(&format!("/v1/groups/{group}/reset"), &reset).ok();
     assert_eq!(kafka.commits(&group, &topic), [Some(1)]);
+    let mut member = join(service, &group, json!({"topics": [topic]}));
+    assert_eq!(next_records(&mut member, 4), span(0, 1..5));
+    acknowledge(service, &member.job(), &next_checkpoint(&mut member)).ok();
+    assert_eq!(kafka.commits(&group, &topic), [Some(5)]);
 }

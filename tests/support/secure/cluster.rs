@@ -46,8 +46,9 @@ pub struct SecureKafka {
 }
 
 impl SecureKafka {
-    /// Beside those of [`with_secure_listeners`] it has `TLS`, whose clients are anonymous and may do anything;
-    /// `OIDC`; `UNSIGNED`, for OAUTHBEARER without an issuer; and `ASTRAY`, which advertises a closed port.
+    /// Beside those of [`with_secure_listeners`] it has `TLS` and `TLS_1_2`, whose clients are anonymous and may do
+    /// anything; `OIDC`; `UNSIGNED` and `UNSIGNED_PLAINTEXT`, for OAUTHBEARER without an issuer; and `ASTRAY`, which
+    /// advertises a closed port.
     ///
     /// The users `app` and `brief` may read every topic and group whose name starts with `app`.
     pub fn shared() -> &'static Self {
@@ -66,6 +67,8 @@ impl SecureKafka {
             .listener("TLS", "SSL")
             .listener("OIDC", "SASL_SSL")
             .listener("UNSIGNED", "SASL_SSL")
+            .listener("UNSIGNED_PLAINTEXT", "SASL_PLAINTEXT")
+            .listener("TLS_1_2", "SSL")
             .astray_listener("ASTRAY")
             .format_arguments(&["--add-scram", &scram(256), "--add-scram", &scram(512)])
             .system_property("org.apache.kafka.sasl.oauthbearer.allowed.urls", &keys)
@@ -80,6 +83,9 @@ impl SecureKafka {
                 listener.name.oidc.sasl.enabled.mechanisms=OAUTHBEARER
                 listener.name.oidc.oauthbearer.sasl.server.callback.handler.class={oauth}.OAuthBearerValidatorCallbackHandler
                 listener.name.oidc.oauthbearer.sasl.jaas.config={oauth}.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
+                listener.name.tls_1_2.ssl.enabled.protocols=TLSv1.2
+                listener.name.unsigned_plaintext.sasl.enabled.mechanisms=OAUTHBEARER
+                listener.name.unsigned_plaintext.oauthbearer.sasl.jaas.config={oauth}.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";
                 listener.name.unsigned.sasl.enabled.mechanisms=OAUTHBEARER
                 listener.name.unsigned.oauthbearer.sasl.jaas.config={oauth}.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";"#,
                 issuer = issuer.url,

@@ -88,7 +88,7 @@ impl Builder {
         self
     }
 
-    /// Lines for each node's `server.properties`. They override the defaults.
+    /// Lines for each node's `server.properties`. They override the defaults. `{id}` is the node's.
     pub fn properties(mut self, lines: &str) -> Self {
         self.properties += &format!("{lines}\n");
         self
@@ -174,7 +174,7 @@ transaction.state.log.replication.factor={replicas}
             defaults = include_str!("server.properties"),
             data = data.display(),
             replicas = self.nodes.min(3),
-            overrides = self.properties,
+            overrides = self.properties.replace("{id}", &id.to_string()),
         )
     }
 }

@@ -18,6 +18,7 @@ impl Api {
     pub const JOIN_GROUP: Self = Self(11);
     pub const LIST_GROUPS: Self = Self(16);
     pub const API_VERSIONS: Self = Self(18);
+    pub const SASL_AUTHENTICATE: Self = Self(36);
     pub const DESCRIBE_CLUSTER: Self = Self(60);
     pub const CONSUMER_GROUP_HEARTBEAT: Self = Self(68);
 
