@@ -10,7 +10,8 @@ use tokio::time::{Instant, sleep_until};
 
 use super::budget::Account;
 use super::exchange::exchange;
-use super::state::{Config, FetchState, Finding, Request};
+use super::request::{Finding, Request};
+use super::state::{Config, FetchState};
 use super::{Command, Content, Delivery, Observed, Purpose, Ticket};
 use crate::domain::error::Result;
 use crate::domain::partition::Isolation;

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use kafka_protocol::ResponseError;
 use kafka_protocol::messages::fetch_request::{FetchPartition, FetchTopic};
+use kafka_protocol::messages::fetch_response::PartitionData;
 use kafka_protocol::messages::{FetchRequest, FetchResponse};
 use tokio::time::Instant;
 
 use super::Observed;
+use super::request::{Fetch, Fetched, Wanted};
 use super::sizing::{FIRST_BYTES, Timing};
-use super::state::{Fetch, Fetched, Wanted};
 use crate::domain::partition::Isolation;
 use crate::kafka::Cluster;
 use crate::kafka::connection::{Connection, Limits};
@@ -87,11 +88,7 @@ fn topic(partitions: &[Wanted]) -> FetchTopic {
         .with_partitions(partitions.iter().map(partition).collect())
 }
 
-fn in_order(
-    fetch: &Fetch,
-    answer: FetchResponse,
-    by_id: bool,
-) -> Vec<Option<kafka_protocol::messages::fetch_response::PartitionData>> {
+fn in_order(fetch: &Fetch, answer: FetchResponse, by_id: bool) -> Vec<Option<PartitionData>> {
     let places: HashMap<(&[u8], i32), usize> = (fetch.partitions.iter().enumerate())
         .map(|(place, it)| {
             ((if by_id { it.topic_id.as_bytes() } else { it.at.topic.as_bytes() }, it.at.partition), place)

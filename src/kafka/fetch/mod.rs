@@ -14,7 +14,9 @@ mod budget;
 mod driver;
 mod exchange;
 mod partition;
+mod request;
 mod sizing;
+mod stall;
 mod state;
 #[cfg(test)]
 mod tests;

@@ -4,29 +4,26 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kafka_protocol::messages::fetch_response::PartitionData;
 use tokio::time::Instant;
-use uuid::Uuid;
 
 use super::budget::Memory;
 use super::partition::{Need, Partition};
-use super::sizing::{self, FIRST_BYTES, LEAST_BYTES, Link, Shape, Timing};
+use super::request::{Fetch, Fetched, Finding, Request, Wanted};
+use super::sizing::{self, FIRST_BYTES, LEAST_BYTES, Link, Shape};
+use super::stall::Stall;
 use super::{Delivery, Purpose, Ticket};
 use crate::domain::cursor::Cursor;
-use crate::domain::error::{Code, Error, Result};
-use crate::domain::partition::{Isolation, TopicPartition};
-use crate::domain::topic::{Log, Topic};
+use crate::domain::error::{Code, Result};
+use crate::domain::partition::Isolation;
+use crate::domain::topic::Topic;
 use crate::kafka::batch::PREFIX_BYTES;
 use crate::kafka::error::{KafkaError, KafkaResult};
-use crate::kafka::offsets::EpochEnd;
 use crate::kafka::routing::Backoff;
 
 /// A broker works on one request of a connection at a time, so a second keeps it busy while the first travels.
 const FETCHES_PER_BROKER: usize = 2;
 /// Holds a batch of most producers.
 const PROBE_BYTES: usize = 64 << 10;
-/// A read that only a quota holds up waits this many broker timeouts.
-const QUOTA_PATIENCE: u32 = 10;
 
 #[derive(Clone, Copy)]
 pub struct Config {
@@ -37,55 +34,6 @@ pub struct Config {
     pub partition_max_bytes: usize,
 }
 
-pub enum Request {
-    Leaders(Vec<(Ticket, Arc<Topic>)>),
-    EpochEnds(Vec<(Ticket, TopicPartition, i32)>),
-    Logs(Vec<(Ticket, TopicPartition)>),
-    Fetch(Fetch),
-}
-
-/// The answer to a look-up, for one partition.
-pub enum Finding {
-    Topic(Arc<Topic>),
-    EpochEnd(EpochEnd),
-    Log(Log),
-}
-
-pub struct Fetch {
-    pub broker: i32,
-    pub max_bytes: usize,
-    /// All its partitions are at the end of their logs, so it waits for records, and holds no memory.
-    pub waits: bool,
-    pub partitions: Vec<Wanted>,
-}
-
-pub struct Wanted {
-    pub ticket: Ticket,
-    pub at: TopicPartition,
-    pub topic_id: Uuid,
-    pub offset: i64,
-    pub leader_epoch: Option<i32>,
-    pub max_bytes: usize,
-}
-
-pub struct Fetched {
-    /// In the order of the request. A throttled answer has none.
-    pub partitions: Vec<Option<PartitionData>>,
-    pub throttle: Duration,
-    pub timing: Timing,
-}
-
-impl Fetched {
-    pub fn bytes(&self) -> usize {
-        self.partitions
-            .iter()
-            .flatten()
-            .filter_map(|data| data.records.as_ref())
-            .map(|records| records.len())
-            .sum()
-    }
-}
-
 struct Source {
     link: Link,
     in_flight: usize,
@@ -94,16 +42,6 @@ struct Source {
     last_asked: Option<Instant>,
     rest_until: Option<Instant>,
     backoff: Backoff,
-}
-
-/// A wait for offsets that are owed, with a reader that has nothing left to read.
-#[derive(Default)]
-struct Stall {
-    since: Option<Instant>,
-    throttled_until: Option<Instant>,
-    last_failure: Option<String>,
-    /// Set while no broker at all is reachable, or the partition has no leader.
-    outage: Option<Error>,
 }
 
 pub struct FetchState {
@@ -346,39 +284,20 @@ impl FetchState {
             return;
         }
         self.stall.since.get_or_insert(now);
-        if is_arriving || self.deadline().is_some_and(|deadline| now < deadline) {
+        if is_arriving || self.stall.deadline(self.config).is_some_and(|deadline| now < deadline) {
             return;
         }
-        let (stall, Config { isolation, timeout, .. }) = (std::mem::take(&mut self.stall), self.config);
+        let stall = std::mem::take(&mut self.stall);
         for partition in self.partitions.iter_mut().filter(|partition| partition.is_owed()) {
-            let (offset, end) = (partition.offset, partition.end.unwrap_or_default());
-            // An answer from before the trouble says nothing about the log now.
-            let is_answering =
-                stall.last_failure.is_none() && stall.outage.is_none() && stall.throttled_until.is_none();
-            match partition.log.filter(|log| is_answering && offset >= log.visible_end(isolation)) {
-                Some(log) if log.end < end => partition.lose(offset..end, end, &mut self.deliveries),
-                Some(log) => partition
-                    .fail(open_transaction(&partition.at, log.last_stable, timeout), &mut self.deliveries),
-                None => partition.fail(stall.explain(&partition.at, timeout), &mut self.deliveries),
-            }
+            stall.give_up(partition, self.config, &mut self.deliveries);
         }
-    }
-
-    fn deadline(&self) -> Option<Instant> {
-        let (since, timeout) = (self.stall.since?, self.config.timeout);
-        // A probe's caller waits for a whole answer.
-        let patience = if self.config.purpose == Purpose::Probe { timeout } else { QUOTA_PATIENCE * timeout };
-        Some(
-            (self.stall.throttled_until.map_or(since, |until| until.max(since)) + timeout)
-                .min(since + patience),
-        )
     }
 
     /// When there may be something new to do although nothing has come.
     pub fn wake_at(&self, now: Instant) -> Option<Instant> {
         let retries = self.partitions.iter().filter_map(|partition| partition.retry_at);
         let rests = self.sources.values().filter_map(|source| source.rest_until);
-        retries.chain(rests).chain(self.deadline()).filter(|&at| at > now).min()
+        retries.chain(rests).chain(self.stall.deadline(self.config)).filter(|&at| at > now).min()
     }
 }
 
@@ -387,29 +306,4 @@ fn answered(partitions: &mut [Partition], ticket: Ticket) -> Option<&mut Partiti
     let partition = Some(&mut partitions[ticket.index]).filter(|partition| partition.ticket == ticket)?;
     partition.is_in_flight = false;
     Some(partition)
-}
-
-impl Stall {
-    fn explain(&self, at: &TopicPartition, timeout: Duration) -> Error {
-        if self.throttled_until.is_some() && self.outage.is_none() {
-            return Code::KafkaTimeout.because(format!(
-                "A quota of Kafka's has kept back {at} for too long. Raise `consumer_byte_rate` for kafspan's user or \
-                 client id, or read less at once, then go on with `resume`."
-            ));
-        }
-        self.outage.clone().unwrap_or_else(|| {
-            let reason = self.last_failure.as_ref().map(|failure| format!(" ({failure})")).unwrap_or_default();
-            Code::KafkaTimeout.because(format!(
-                "Kafka sent nothing from {at} for {timeout:?}{reason}. Check its leader, then go on with `resume`."
-            ))
-        })
-    }
-}
-
-fn open_transaction(at: &TopicPartition, first_offset: i64, waited: Duration) -> Error {
-    let detail = format!(
-        "A transaction that began at offset {first_offset} of {at} is still open after {waited:?}, and the range \
-         reaches past it. Go on with `resume` once it has ended, or read with isolation=read_uncommitted."
-    );
-    Code::OpenTransaction.because(detail).with("partition", at.partition).with("offset", first_offset)
 }

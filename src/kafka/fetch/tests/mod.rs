@@ -10,7 +10,8 @@ use tokio::time::Instant;
 
 use self::model::{Model, Origin};
 use super::budget::Memory;
-use super::state::{Config, FetchState, Request};
+use super::request::Request;
+use super::state::{Config, FetchState};
 use super::{Content, Purpose, Ticket};
 use crate::domain::cursor::Cursor;
 use crate::domain::error::Code;

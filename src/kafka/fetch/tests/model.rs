@@ -11,7 +11,7 @@ use crate::domain::partition::Isolation;
 use crate::domain::topic::{self, PartitionInfo, Topic};
 use crate::kafka::batch::tests::{Head, written};
 use crate::kafka::fetch::Ticket;
-use crate::kafka::fetch::state::{Fetch, Fetched, Finding, Request, Wanted};
+use crate::kafka::fetch::request::{Fetch, Fetched, Finding, Request, Wanted};
 use crate::kafka::offsets::EpochEnd;
 
 /// Tells a record from another at the same offset. It travels as the timestamp.
