@@ -64,10 +64,7 @@ pub fn commits_after(job: &Job, now: &PerPartition<Commit>) -> Result<PerPartiti
                      would skip the records between. Commit the earlier job first, or read from=group:…."
                 )));
             }
-            _ => {
-                let (offset, leader_epoch) = (range.position, range.leader_epoch);
-                wanted.insert(at, Some(Commit { offset, metadata: String::new(), leader_epoch }));
-            }
+            _ => drop(wanted.insert(at, Some(Commit::own(range.position, range.leader_epoch)))),
         }
     }
     Ok(wanted)

@@ -70,14 +70,7 @@ impl Ledger {
         let (mut commits, mut stale) = (PerPartition::new(), BTreeSet::new());
         for reached in self.pending.iter().take(count).flat_map(|checkpoint| &checkpoint.moved) {
             if self.owned.get(&reached.partition) == Some(&reached.tenure) {
-                commits.insert(
-                    reached.partition.clone(),
-                    Commit {
-                        offset: reached.offset,
-                        metadata: String::new(),
-                        leader_epoch: reached.leader_epoch,
-                    },
-                );
+                commits.insert(reached.partition.clone(), Commit::own(reached.offset, reached.leader_epoch));
             } else {
                 stale.insert(reached.partition.clone());
             }

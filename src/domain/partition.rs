@@ -36,6 +36,21 @@ pub struct Commit {
     pub leader_epoch: Option<i32>,
 }
 
+impl Commit {
+    const OWN_METADATA: &str = "kafspan";
+
+    /// For records that kafspan has delivered.
+    pub fn own(offset: i64, leader_epoch: Option<i32>) -> Self {
+        Self { offset, metadata: Self::OWN_METADATA.into(), leader_epoch }
+    }
+
+    /// Only then is its epoch sure to be its offset's. Sarama, for one, commits the epoch that it began with for
+    /// ever, so that any later election looks like a truncation.
+    pub fn is_own(&self) -> bool {
+        self.metadata == Self::OWN_METADATA
+    }
+}
+
 /// The epoch only vouches for the offset, and some brokers do not store it.
 impl PartialEq for Commit {
     fn eq(&self, other: &Self) -> bool {

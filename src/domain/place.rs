@@ -13,6 +13,8 @@ use super::topic::{Log, OffsetAndTimestamp};
 pub enum Note {
     /// The commit is of a log that an election has since cut below it. The offset is where the two logs part.
     Truncated,
+    /// By its leader epoch the commit is of such a log, but some clients leave a stale one. The offset is the commit.
+    MaybeTruncated,
     /// The group has no commit on this partition.
     Uncommitted,
     /// The time is older than the oldest record of a log that has been trimmed.
@@ -37,7 +39,7 @@ pub enum Place {
     Expired(i64),
     /// This commit lies past the high watermark.
     CommitPastEnd(i64),
-    /// The log was cut `at` an offset below this commit, and has grown past the commit again with other records.
+    /// The log was cut `at` an offset below this commit, and has other records from there on, or none.
     Truncated {
         at: i64,
         commit: i64,
@@ -58,9 +60,13 @@ pub struct Facts {
 }
 
 impl Place {
-    /// The place of a commit, given that the offsets up to it have been lost to an election.
-    pub fn truncated(self, lost: std::ops::Range<i64>) -> Self {
-        if let Self::At(commit, _) = self { Self::Truncated { at: lost.start, commit } } else { self }
+    /// The place of an offset whose leader epoch says that the offsets up to it have been lost to an election.
+    pub fn truncated(self, lost: std::ops::Range<i64>, is_epoch_sure: bool) -> Self {
+        match self {
+            Self::At(offset, _) if !is_epoch_sure => Self::At(offset, Some(Note::MaybeTruncated)),
+            Self::At(..) | Self::CommitPastEnd(_) => Self::Truncated { at: lost.start, commit: lost.end },
+            other => other,
+        }
     }
 
     pub fn of(position: &Position, partition: i32, facts: Facts, isolation: Isolation) -> Self {

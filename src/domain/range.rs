@@ -189,14 +189,18 @@ fn offset_of(
         (Place::Omitted, _) => return Ok(None),
         (Place::At(offset, note), _) => (offset, note),
         (Place::Expired(offset), _) => (offset, None),
-        (Place::Truncated { at, .. }, _) => (at, Some(Note::Truncated)),
+        (Place::Truncated { at, commit }, _)
+            if commit <= log.end || rules.on_data_loss == OnDataLoss::Skip =>
+        {
+            (at, Some(Note::Truncated))
+        }
         (Place::CommitPastEnd(_), _) if rules.on_data_loss == OnDataLoss::Skip => {
             (latest, Some(Note::Clamped))
         }
-        (Place::CommitPastEnd(commit), _) => {
+        (Place::CommitPastEnd(commit) | Place::Truncated { commit, .. }, _) => {
             return Err(Code::CommitOutOfRange.because(format!(
                 "The commit on {at} is {commit}, but the log ends at {}, so it is not the log that the group read. \
-                 Reset the group, or add on_data_loss=skip to take the end instead.",
+                 Reset the group, or add on_data_loss=skip to go on without what is gone.",
                 log.end
             )));
         }
@@ -241,6 +245,18 @@ mod tests {
             (10, Some(8), vec![Lost::new(0, 10..15)])
         );
         assert_eq!(outline(plan(Place::At(5, None), &[Place::At(7, None), truncated])), (5, Some(7), vec![]));
+    }
+
+    #[test]
+    fn a_truncated_commit_past_the_end_skips_nothing_of_the_new_log() {
+        let (at, place) =
+            (TopicPartition::new("orders", 0), Place::CommitPastEnd(30).truncated(8..30, false));
+        let refusal = Ranges::default().add(&at, LOG, place, &[], Rules::default()).unwrap_err();
+        assert_eq!(refusal.code, Code::CommitOutOfRange);
+        let (mut ranges, rules) =
+            (Ranges::default(), Rules { on_data_loss: OnDataLoss::Skip, ..Rules::default() });
+        ranges.add(&at, LOG, place, &[], rules).unwrap();
+        assert_eq!((ranges.ranges[0].from, ranges.lost), (8, vec![Lost::new(0, 8..30)]));
     }
 
     #[test]

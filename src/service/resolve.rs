@@ -68,7 +68,8 @@ pub async fn resolve(
     for ResolvedPosition { places, commits, .. } in &mut positions {
         let seen = commits.iter().map(|(at, commit)| (at, commit.offset, commit.leader_epoch)).collect();
         for (at, truncated) in truncations(cluster, &logs, seen).await? {
-            places.entry(at).and_modify(|place| *place = place.truncated(truncated));
+            let is_epoch_sure = commits[&at].is_own();
+            places.entry(at).and_modify(|place| *place = place.truncated(truncated, is_epoch_sure));
         }
     }
     Ok(Resolved { logs, positions })

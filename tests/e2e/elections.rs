@@ -6,7 +6,7 @@ use rdkafka::admin::TopicReplication;
 use serde_json::{Value, json};
 
 use crate::support::{
-    Answer, Api, Fixtures, Kafka, Proxy, Record, Service, Stream, Verdict, eventually, spans,
+    Answer, Api, Fixtures, Kafka, Proxy, Record, Service, Stream, Verdict, eventually, spans, unique, wire,
 };
 
 const TOPIC: &str = "ledger";
@@ -46,6 +46,21 @@ fn clean_election(cluster: &mut Kafka, kafka: &Fixtures, service: &Service) {
     (FORK..FORK + 10).for_each(|offset| assert_eq!(follower.line_with("offset")["offset"], offset));
     assert_eq!(service.get(&format!("{job}/records")).places(), spans(&[(0, FORK)]));
     assert_eq!(service.get(resume(&page)).places(), spans(&[(60, FORK)]));
+    let by_hand = service.read(TOPIC, "from=offsets:0=60&leader_epochs=0=0&count_only=true").summary();
+    assert_eq!(by_hand["records"], END - 60);
+
+    // As Sarama commits: a new offset under the epoch that it began with.
+    let group = unique("group");
+    wire::commit(
+        &mut wire::connect(&cluster.node(1).address().to_string()),
+        &group,
+        TOPIC,
+        &[(0, FORK + 5)],
+        0,
+    );
+    let consumed = service.read(TOPIC, &format!("reference_group={group}&value_format=none"));
+    assert_eq!(consumed.places(), spans(&[(0, FORK + 5)]));
+    assert_eq!(consumed.header("kafspan-notes"), Some("maybe_truncated"));
 }
 
 fn unclean_election(cluster: &mut Kafka, kafka: &Fixtures, proxy: &Proxy, service: &Service) {
@@ -104,6 +119,8 @@ fn unclean_election(cluster: &mut Kafka, kafka: &Fixtures, proxy: &Proxy, servic
         });
         scope.spawn(|| {
             assert_refused(service.stream(resume(&page)));
+            let by_hand = format!("/v1/topics/{TOPIC}/records?from=offsets:0=205&leader_epochs=0=1");
+            assert_refused(service.stream(&by_hand));
             let (path, options) = resume(&page).split_once('?').unwrap();
             let bare: Vec<_> = options.split('&').filter(|it| !it.starts_with("leader_epochs=")).collect();
             assert_eq!(service.get(&format!("{path}?{}", bare.join("&"))).places(), spans(&[(205, 210)]));

@@ -16,6 +16,7 @@ pub mod registry;
 pub mod secure;
 pub mod service;
 pub mod stub;
+pub mod wire;
 
 pub use xtask::kafka::wire::Api;
 pub use xtask::kafka::{Kafka, jars};

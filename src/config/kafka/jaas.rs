@@ -80,10 +80,6 @@ pub fn translate(line: &Value, secrets: &Secrets, warnings: &mut Vec<String>) ->
             }
         }
     }
-    if module == "Krb5LoginModule" && !values.contains_key("sasl.kerberos.keytab") {
-        // Without a keytab, tickets come from the cache and are someone else's to renew.
-        values.insert("sasl.kerberos.min.time.before.relogin".to_owned(), line.with_text("0"));
-    }
     Ok(values)
 }
 

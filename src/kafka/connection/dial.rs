@@ -61,10 +61,13 @@ impl Dialer {
     }
 
     async fn open(&self, address: &str, heard: LastHeard) -> KafkaResult<Connection> {
-        let host = address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']);
-        let socket = tokio::time::timeout(self.timeout, self.connect(address)).await;
-        let socket = socket.map_err(io::Error::from).flatten();
-        let socket = socket.map_err(|error| KafkaError::connect(Obstacle::Unreachable, error))?;
+        let reached = tokio::time::timeout(self.timeout, async {
+            let socket = self.connect(address).await?;
+            Ok((self.host(address, socket.peer_addr()?).await, socket))
+        });
+        let reached = reached.await.map_err(io::Error::from).flatten();
+        let (ref host, socket) =
+            reached.map_err(|error| KafkaError::connect(Obstacle::Unreachable, error))?;
         let greeted = tokio::time::timeout(self.timeout, async {
             let client_id = &self.settings.client_id;
             let mut connection = match &self.tls {
@@ -79,6 +82,16 @@ impl Dialer {
             Ok(connection)
         });
         greeted.await.map_err(|_| KafkaError::new(Kind::TimedOut, "the port is open, but silent"))?
+    }
+
+    /// The name that the broker has to prove.
+    async fn host(&self, address: &str, peer: SocketAddr) -> String {
+        let is_alias =
+            self.settings.socket.has_aliases && self.settings.bootstrap.iter().any(|it| it == address);
+        if is_alias && let Ok(name) = self.resolver.run(move || dns_lookup::lookup_addr(&peer.ip())).await {
+            return name;
+        }
+        address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']).to_owned()
     }
 
     /// Resolves the name anew each time, since brokers on Kubernetes move.

@@ -73,6 +73,8 @@ pub struct Partition {
     read_replica: Option<(i32, Instant)>,
     /// As of the last answer.
     pub log: Option<Log>,
+    /// The high watermark under `leader_epoch`, as last seen. It outlasts an assignment.
+    seen_end: i64,
     /// The offset and length of the batch at which the last answer was cut short.
     pub announced: Option<(i64, usize)>,
     gap_check: GapCheck,
@@ -103,6 +105,7 @@ impl Partition {
             current_epoch: None,
             read_replica: None,
             log: None,
+            seen_end: 0,
             announced: None,
             gap_check: GapCheck::NotBegun,
             barren_answers: 0,
@@ -122,6 +125,9 @@ impl Partition {
             (self.leader, self.current_epoch, self.read_replica) =
                 (earlier.leader, earlier.current_epoch, earlier.read_replica);
         }
+        if earlier.leader_epoch == self.leader_epoch {
+            self.seen_end = earlier.seen_end;
+        }
     }
 
     pub fn is_active(&self) -> bool {
@@ -131,6 +137,11 @@ impl Partition {
     /// Whether offsets that are known to exist have yet to come.
     pub fn is_owed(&self) -> bool {
         self.is_active() && self.end.is_some()
+    }
+
+    /// Whether its last answer was an error that it has yet to get over.
+    pub fn is_troubled(&self) -> bool {
+        self.trouble.is_some()
     }
 
     pub fn need(&self, now: Instant) -> Option<Need> {
@@ -244,7 +255,7 @@ impl Partition {
         }
         // A range keeps the epoch of its plan, under which alone its end means anything.
         if self.purpose != Purpose::Range || self.leader_epoch.is_none() {
-            self.leader_epoch = self.current_epoch;
+            (self.leader_epoch, self.seen_end) = (self.current_epoch, data.high_watermark);
         }
         (self.offset, self.backoff) = (accepted.next, Backoff::default());
         if offsets > 0 {
@@ -311,12 +322,14 @@ impl Partition {
 
     /// Whatever the log held from `offset` on is gone.
     pub fn truncate(&mut self, offset: i64, out: &mut Vec<Delivery>) {
+        // A follower's end that moved after the election is of the new log.
+        let old_end = self.end.map_or(0, |end| end.min(self.seen_end)).max(self.offset);
         if self.purpose == Purpose::Range {
             self.truncated_at = self.truncated_at.into_iter().chain([offset]).min();
             self.lose_truncated(out);
-        } else if offset < self.offset {
-            self.leader_epoch = self.current_epoch;
-            self.lose(offset..self.offset, offset, out);
+        } else if offset < old_end {
+            (self.leader_epoch, self.seen_end) = (self.current_epoch, offset);
+            self.lose(offset..old_end, offset.min(self.offset), out);
         }
     }
 

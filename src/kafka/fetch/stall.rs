@@ -18,7 +18,7 @@ pub struct Stall {
     pub since: Option<Instant>,
     pub throttled_until: Option<Instant>,
     pub last_failure: Option<String>,
-    /// Set while no broker at all is reachable, or the partition has no leader.
+    /// Set while a look-up gets no answer.
     pub outage: Option<Error>,
 }
 
@@ -37,7 +37,10 @@ impl Stall {
         // An answer from before the trouble says nothing about the log now.
         let is_answering =
             self.last_failure.is_none() && self.outage.is_none() && self.throttled_until.is_none();
-        match partition.log.filter(|log| is_answering && offset >= log.visible_end(isolation)) {
+        match partition
+            .log
+            .filter(|log| is_answering && !partition.is_troubled() && offset >= log.visible_end(isolation))
+        {
             Some(log) if log.end < end => partition.lose(offset..end, end, out),
             Some(log) => partition.fail(open_transaction(&partition.at, log.last_stable, timeout), out),
             None => partition.fail(self.explain(&partition.at, timeout), out),

@@ -154,7 +154,9 @@ impl Membership {
     fn commit_topic(&self, commits: &[(&TopicPartition, &Commit)]) -> Result<(), KafkaError> {
         let (mut list, topic) = (TopicPartitionList::new(), CString::new(&*commits[0].0.topic)?);
         for (at, commit) in commits {
-            list.add_partition_offset(&at.topic, at.partition, Offset::Offset(commit.offset))?;
+            let mut entry = list.add_partition(&at.topic, at.partition);
+            entry.set_offset(Offset::Offset(commit.offset))?;
+            entry.set_metadata(&commit.metadata);
             unwrapped::set_leader_epoch(&mut list, &topic, at.partition, commit.leader_epoch.unwrap_or(-1));
         }
         self.consumer.commit(&list, CommitMode::Sync)

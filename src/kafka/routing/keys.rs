@@ -10,16 +10,25 @@ use kafka_protocol::protocol::StrBytes;
 use super::{Answers, Broker, Policy, Router};
 use crate::domain::error::{Code, Result};
 use crate::domain::partition::TopicPartition;
-use crate::kafka::error::{About, KafkaError, KafkaResult};
+use crate::kafka::error::{About, KafkaError, KafkaResult, Kind};
 
 const LONGEST_STRING: usize = i16::MAX as usize;
 
-/// A key's own error is final. The outer one means that no broker is reachable.
+/// A group that has no coordinator just now must not hold up the routes of the others.
+const FINDING: Policy = Policy {
+    retries: |error, _| error.is_retriable() && !matches!(error.kind, Kind::Response(_)),
+    ..Policy::LOOKUP
+};
+
+/// The outer error means that no broker is reachable.
 pub type Routes<K> = Result<Vec<(K, Result<Arc<Broker>>)>>;
 
 pub trait Key: Ord + Clone + Send + Sync {
     /// More keys than this make several requests, which a broker can work on side by side.
     const PER_REQUEST: usize = usize::MAX;
+
+    /// Whether a key whose broker is not to be had is routed again later, rather than failed.
+    const AWAITS_ROUTE: bool = false;
 
     /// Goes by what is remembered, unless `afresh`.
     fn route(router: &Router, keys: Vec<Self>, afresh: bool) -> impl Future<Output = Routes<Self>> + Send;
@@ -104,6 +113,7 @@ impl Key for TopicPartition {
 
 impl Key for GroupId {
     const PER_REQUEST: usize = 250;
+    const AWAITS_ROUTE: bool = true;
 
     async fn route(router: &Router, keys: Vec<Self>, afresh: bool) -> Routes<Self> {
         let (mut routes, mut unknown) = (Vec::new(), Vec::new());
@@ -119,8 +129,7 @@ impl Key for GroupId {
                 None => unknown.push(AnyBroker(group)),
             }
         }
-        let found =
-            router.retry(unknown, Policy::LOOKUP, |broker, groups| router.find_coordinators(broker, groups));
+        let found = router.retry(unknown, FINDING, |broker, groups| router.find_coordinators(broker, groups));
         routes.extend(found.await?.into_iter().map(|(AnyBroker(group), coordinator)| (group, coordinator)));
         Ok(routes)
     }

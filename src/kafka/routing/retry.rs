@@ -21,7 +21,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::keys::Key;
 use super::{Backoff, Broker, Router};
-use crate::domain::error::Result;
+use crate::domain::error::{Error, Result};
 use crate::kafka::error::{KafkaError, KafkaResult, Kind};
 
 /// What one broker said about each key.
@@ -54,6 +54,8 @@ struct Open {
     sent: Option<(Arc<Broker>, Instant)>,
     failures: u32,
     last_failure: Option<KafkaError>,
+    /// Why it was last given no route.
+    unrouted: Option<Error>,
 }
 
 impl Router {
@@ -77,6 +79,10 @@ impl Router {
         let (mut under_way, mut backoff, mut retry_at) = (FuturesUnordered::new(), Backoff::default(), None);
         let mut next_look = Instant::now() + self.silent_after(Default::default());
         loop {
+            if K::AWAITS_ROUTE && routes.iter().any(|(_, route)| route.as_ref().is_err_and(Error::is_outage))
+            {
+                retry_at.get_or_insert_with(|| Instant::now() + backoff.next());
+            }
             for (broker, keys) in by_broker(std::mem::take(&mut routes), &mut open, &mut settled) {
                 for keys in keys.chunks(K::PER_REQUEST).map(<[K]>::to_vec) {
                     let broker = broker.clone();
@@ -114,7 +120,7 @@ impl Router {
                     let silent = KafkaError::new(Kind::TimedOut, "the broker in charge is silent");
                     settled.extend(open.into_iter().map(|(key, state)| {
                         let error = state.last_failure.as_ref().unwrap_or(&silent).explain(key.about(policy.needs));
-                        (key, Err(error))
+                        (key, Err(state.unrouted.unwrap_or(error)))
                     }));
                     return Ok(settled);
                 }
@@ -161,7 +167,7 @@ impl Router {
     }
 }
 
-/// The keys to send now. One that has no route is settled, and one that waits at the same broker stays there.
+/// The keys to send now. One that can have no route is settled, and one that waits at the same broker stays there.
 fn by_broker<K: Key, T>(
     routes: Vec<(K, Result<Arc<Broker>>)>,
     open: &mut BTreeMap<K, Open>,
@@ -173,12 +179,13 @@ fn by_broker<K: Key, T>(
         match route {
             Ok(broker) if state.sent.as_ref().is_some_and(|(at, _)| Arc::ptr_eq(at, &broker)) => {}
             Ok(broker) => {
-                state.sent = Some((broker.clone(), now));
+                (state.sent, state.unrouted) = (Some((broker.clone(), now)), None);
                 match batches.iter_mut().find(|(known, _)| Arc::ptr_eq(known, &broker)) {
                     Some((_, keys)) => keys.push(key),
                     None => batches.push((broker, vec![key])),
                 }
             }
+            Err(error) if K::AWAITS_ROUTE && error.is_outage() => state.unrouted = Some(error),
             Err(error) => {
                 open.remove(&key);
                 settled.insert(key, Err(error));

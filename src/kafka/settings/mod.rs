@@ -51,6 +51,8 @@ pub struct SocketSettings {
     /// `Some(true)` for IPv4 alone, and `Some(false)` for IPv6 alone.
     pub only_v4: Option<bool>,
     pub setup_timeout: Option<Duration>,
+    /// The bootstrap list holds aliases, so TLS and Kerberos go by the name of the address reached (KIP-235).
+    pub has_aliases: bool,
 }
 
 impl ClientSettings {
@@ -88,6 +90,8 @@ impl ClientSettings {
                     .map(|family| family.eq_ignore_ascii_case("v4")),
                 setup_timeout: number("socket.connection.setup.timeout.ms")
                     .map(|millis| Duration::from_millis(millis.into())),
+                has_aliases: text("client.dns.lookup")
+                    .is_some_and(|it| it.eq_ignore_ascii_case("resolve_canonical_bootstrap_servers_only")),
             },
             tls: protocol.contains("SSL").then_some(tls),
             sasl: sasl.filter(|_| protocol.contains("SASL")),

@@ -110,12 +110,16 @@ impl Kerberos {
     fn take(unread: &mut Unread) -> Result<Self, Refusal> {
         let relogin = unread.text(RELOGIN).map_or(Ok(60_000), |millis| millis.trim().parse::<u32>());
         let relogin = relogin.map_err(|_| refuse(RELOGIN, "must be a number of milliseconds."))?;
+        let (keytab, kinit_command) =
+            (unread.text("sasl.kerberos.keytab"), unread.text("sasl.kerberos.kinit.cmd"));
+        // Otherwise something else keeps the ticket cache fresh.
+        let renews = relogin > 0 && (keytab.is_some() || kinit_command.is_some());
         Ok(Self {
             service: unread.text("sasl.kerberos.service.name").unwrap_or("kafka".into()),
             principal: unread.text("sasl.kerberos.principal").unwrap_or("kafkaclient".into()),
-            keytab: unread.text("sasl.kerberos.keytab"),
-            kinit_command: unread.text("sasl.kerberos.kinit.cmd"),
-            relogin_every: (relogin > 0).then(|| Duration::from_millis(relogin.into())),
+            keytab,
+            kinit_command,
+            relogin_every: renews.then(|| Duration::from_millis(relogin.into())),
         })
     }
 }

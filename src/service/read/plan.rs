@@ -19,7 +19,7 @@ use crate::service::jobs::new_job;
 use crate::service::names::{find_topic, require_some_commit};
 use crate::service::now_ms;
 use crate::service::pipeline::Pipeline;
-use crate::service::resolve::resolve;
+use crate::service::resolve::{Resolved, resolve, truncations};
 
 /// A read's positions, parsed.
 pub struct Bounds {
@@ -90,7 +90,13 @@ impl Bounds {
         let partitions = self.partitions(&topic, options, pipeline)?;
         let topics = std::slice::from_ref(&topic);
         let (rules, positions) = (options.rules(), self.positions().collect::<Vec<_>>());
-        let resolved = resolve(cluster, topics, &partitions, &positions, rules.isolation).await?;
+        let mut resolved = resolve(cluster, topics, &partitions, &positions, rules.isolation).await?;
+        // An end that was looked up just now is of the present log, so a given epoch vouches only for the start.
+        let has_old_end = options.follows() || matches!(self.ends[..], [Position::Offsets(_)]);
+        if !has_old_end {
+            self.check_start(cluster, &mut resolved).await?;
+        }
+        let leader_epochs = Some(&self.leader_epochs).filter(|epochs| has_old_end && !epochs.is_empty());
 
         for (index, position) in resolved.positions.iter().enumerate() {
             let fallback = match index {
@@ -123,7 +129,8 @@ impl Bounds {
         }
         let Ranges { mut ranges, lost, notes } = ranges.checked(&topic.name, rules)?;
         for range in &mut ranges {
-            range.leader_epoch = self.leader_epochs.get(&range.partition).copied().or(range.leader_epoch);
+            let given = leader_epochs.and_then(|epochs| epochs.get(&range.partition));
+            range.leader_epoch = given.copied().or(range.leader_epoch);
         }
 
         let job = Job {
@@ -135,10 +142,22 @@ impl Bounds {
             lost,
             ..new_job(cluster, options.name.clone())?
         };
-        if !self.leader_epochs.is_empty() && rules.on_data_loss == OnDataLoss::Fail {
+        if leader_epochs.is_some() && rules.on_data_loss == OnDataLoss::Fail {
             require_still_there(cluster, &job, options, &resolved.logs).await?;
         }
         Ok(Plan { job, topic, notes })
+    }
+
+    async fn check_start(&self, cluster: &Cluster, resolved: &mut Resolved) -> Result<()> {
+        let Position::Offsets(offsets) = &self.from else { return Ok(()) };
+        let seen = resolved
+            .logs
+            .keys()
+            .map(|at| (at, offsets[&at.partition], self.leader_epochs.get(&at.partition).copied()));
+        for (at, lost) in truncations(cluster, &resolved.logs, seen.collect()).await? {
+            resolved.positions[0].places.entry(at).and_modify(|place| *place = place.truncated(lost, true));
+        }
+        Ok(())
     }
 
     fn admit_new_partitions(&mut self, topic: &Topic, options: &mut ReadOptions) {

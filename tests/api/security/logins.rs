@@ -37,6 +37,16 @@ fn tls_with_each_kind_of_truststore() {
 }
 
 #[test]
+fn an_alias_in_the_bootstrap_list_is_checked_by_the_name_of_its_address() {
+    let trust =
+        format!("security.protocol=SSL\nssl.ca.location={}", SecureKafka::shared().pki.path("ca.pem"));
+    let properties = format!("{trust}\nclient.dns.lookup=resolve_canonical_bootstrap_servers_only");
+    // The broker's certificate has 127.0.0.1, and not the name that this address leads back to.
+    let problem = connecting("TLS", &properties).start().get("/v1/topics").problem(503, "kafka_unavailable");
+    assert!(problem["detail"].as_str().unwrap().contains("hostname mismatch"), "{problem}");
+}
+
+#[test]
 fn a_jks_store_works_after_the_command_that_its_refusal_prints() {
     let store = SecureKafka::shared().pki.truststore("old.jks", &["-storetype", "JKS"]);
     let properties = |path| {

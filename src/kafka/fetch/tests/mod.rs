@@ -173,6 +173,25 @@ fn a_follower_that_drops_what_is_reported_truncated_ends_with_the_log_as_it_is()
 }
 
 #[test]
+fn a_follower_with_an_end_gives_no_record_of_a_later_log_without_reporting_the_loss() {
+    for_each_seed(|random| {
+        let (model, config) = (Model::new(PARTITIONS, random), config(Purpose::Follow, random));
+        let planned: Vec<_> = model.logs.iter().map(|log| log.records(config.isolation)).collect();
+        let mut run = Run::new(model, config, |end| (0, Some(end)));
+        while run.seen.iter().any(|seen| seen.position == 0) {
+            run.step(random, false);
+        }
+        for _ in 0..60 {
+            run.model.churn(random, true);
+            run.step(random, true);
+        }
+        for (seen, planned) in run.seen.iter().zip(planned) {
+            assert!(!seen.lost.is_empty() || planned.starts_with(&seen.records));
+        }
+    });
+}
+
+#[test]
 fn a_wrong_base_offset_fails_the_read_before_any_record_is_skipped_or_misplaced() {
     for_each_seed(|random| {
         let mut model = Model::without_gaps(random);
