@@ -183,6 +183,8 @@ alerts:
   maxLag: 100000
   # How long a commit may stand still while records wait.
   stalledMinutes: 10
+  # How soon retention may remove an unread record.
+  minExpiresInSeconds: 21600
 
 # A ConfigMap for Grafana's dashboard sidecar.
 grafanaDashboard:

@@ -130,6 +130,8 @@ keys! { OF_SERVICE:
     SHUTDOWN_DELAY "shutdown_delay" One("DURATION"), "0s";
     /// Then, how long streams get to finish
     DRAIN_TIMEOUT "drain_timeout" One("DURATION"), "20s";
+    /// How long a commit may stand while a record waits, in place of what each group's rhythm gives
+    STALL_AFTER "stall_after" One("DURATION");
     /// Export metrics only of groups that match
     METRICS_INCLUDE_GROUPS "metrics_include_groups" One("REGEX");
     /// Export no metrics of groups that match

@@ -50,6 +50,7 @@ pub struct Settings {
     pub drain_timeout: Duration,
     /// The unready pause before the listener closes.
     pub shutdown_delay: Duration,
+    pub stall_after: Option<Duration>,
     pub metrics: MetricsSettings,
     pub log_level: LevelFilter,
     /// What was skipped or is unwise, for the log.
@@ -84,6 +85,7 @@ impl Settings {
             client_timeout: timeout(&top, keys::CLIENT_TIMEOUT)?,
             drain_timeout: top.one(keys::DRAIN_TIMEOUT)?.duration()?,
             shutdown_delay: top.one(keys::SHUTDOWN_DELAY)?.duration()?,
+            stall_after: top.optional(keys::STALL_AFTER)?.map(|value| value.duration()).transpose()?,
             metrics: MetricsSettings {
                 include_groups: pattern(&top, keys::METRICS_INCLUDE_GROUPS)?,
                 exclude_groups: pattern(&top, keys::METRICS_EXCLUDE_GROUPS)?,

@@ -27,6 +27,7 @@ pub enum Code {
     RequestTimeout,
     GroupActive,
     WouldSkip,
+    StreamsState,
     Uncommitted,
     DataLost,
     CommitOutOfRange,

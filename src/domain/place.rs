@@ -13,6 +13,8 @@ use super::topic::{Log, OffsetAndTimestamp};
 pub enum Note {
     /// The commit is of a log that an election has since cut below it. The offset is where the two logs part.
     Truncated,
+    /// An open transaction holds back later records, so `latest` is its first offset.
+    OpenTransaction,
     /// By its leader epoch the commit is of such a log, but some clients leave a stale one. The offset is the commit.
     MaybeTruncated,
     /// The group has no commit on this partition.
@@ -66,6 +68,20 @@ impl Place {
             Self::At(offset, _) if !is_epoch_sure => Self::At(offset, Some(Note::MaybeTruncated)),
             Self::At(..) | Self::CommitPastEnd(_) => Self::Truncated { at: lost.start, commit: lost.end },
             other => other,
+        }
+    }
+
+    /// Notes an end that stands for the end of the log, and falls short of it.
+    pub fn as_end(self, position: &Position, log: Log, isolation: Isolation) -> Self {
+        let latest = log.visible_end(isolation);
+        match (self, position) {
+            (Self::At(offset, Some(Note::Clamped | Note::NoLaterRecord)), _)
+            | (Self::At(offset, _), Position::Latest | Position::BeforeLatest(_))
+                if offset <= latest && latest < log.end =>
+            {
+                Self::At(offset, Some(Note::OpenTransaction))
+            }
+            _ => self,
         }
     }
 

@@ -39,7 +39,7 @@ pub fn status_of(code: Code) -> StatusCode {
         }
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-        GroupActive | WouldSkip | Uncommitted | DataLost | CommitOutOfRange | TopicChanged
+        GroupActive | WouldSkip | StreamsState | Uncommitted | DataLost | CommitOutOfRange | TopicChanged
         | OpenTransaction | OffsetsChanged | LagExceeded | NotDrained | JobRunning | JobIncomplete
         | StaleCheckpoint | AckTimeout | Cancelled => StatusCode::CONFLICT,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,

@@ -134,7 +134,11 @@ impl KafkaError {
             (UnknownTopicOrPartition | InvalidTopicException, Some(topic), _) => topic_not_found(topic),
             (GroupIdNotFound, _, Some(group)) => Code::GroupNotFound
                 .because(format!("There is no consumer group `{group}`. Check the name in /v1/groups.")),
-            (UnknownMemberId | IllegalGeneration | RebalanceInProgress | GroupSubscribedToTopic, _, Some(group)) => {
+            (
+                UnknownMemberId | IllegalGeneration | RebalanceInProgress | GroupSubscribedToTopic | NonEmptyGroup,
+                _,
+                Some(group),
+            ) => {
                 Code::GroupActive.because(format!(
                     "Group `{group}` has members, so Kafka refused to change its commits. Stop its consumers first."
                 ))

@@ -2,7 +2,6 @@
 
 pub mod batch;
 mod cluster;
-mod commits;
 mod connection;
 mod error;
 mod fetch;
@@ -12,10 +11,12 @@ mod messages;
 mod offsets;
 mod probe;
 mod redact;
+mod retention;
 mod routing;
 mod scan;
 mod settings;
 mod token;
+mod transactions;
 
 pub use cluster::{Cluster, ClusterLimits};
 pub use connection::{Limits, frame};

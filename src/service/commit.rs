@@ -7,6 +7,7 @@ use super::jobs::{JobKind, StoredJob};
 use crate::auth::{Caller, Right};
 use crate::domain::commit::{Committed, commits_after};
 use crate::domain::error::{Code, Result};
+use crate::domain::group::GroupKind;
 use crate::domain::job::{Job, JobState};
 use crate::domain::partition::TopicPartition;
 use crate::domain::position::Position;
@@ -62,7 +63,7 @@ impl Service {
         group: &str,
         caller: &str,
     ) -> Result<Committed> {
-        let writer = self.group_locks.writer(cluster, group).await;
+        let writer = self.group_writer(cluster, group).await?;
         let partitions: Vec<_> = job
             .partitions
             .iter()
@@ -73,13 +74,18 @@ impl Service {
             cluster.describe_group(group),
             cluster.commits(group, Some(&partitions)),
         )?;
+        if described.as_ref().is_some_and(|described| described.kind == GroupKind::Share) {
+            return Err(Code::InvalidRequest.because(format!(
+                "Group `{group}` is a share group, which has no commits. Commit to a group of your own."
+            )));
+        }
         if described.is_some_and(|described| !described.members.is_empty()) {
             return Err(Code::GroupActive.because(format!(
                 "Group `{group}` has members, which make its commits. Stop them, or commit to a group of your own."
             )));
         }
         let wanted = commits_after(job, &commits)?;
-        let written = writer.write(&wanted).await;
+        let written = writer.write(None, &wanted).await?;
         let stored = written.stored?;
         if let Some(at) = wanted.keys().find(|at| stored.get(at) != wanted[at].as_ref()) {
             let overwritten = || {

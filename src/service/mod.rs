@@ -68,7 +68,10 @@ impl Service {
             jobs: Jobs::start(journal.transpose()?),
             counters: Counters::default(),
             shutdown: Shutdown::default(),
-            monitors: clusters.iter().map(|(cluster, _)| Arc::new(Monitor::new(cluster.clone()))).collect(),
+            monitors: clusters
+                .iter()
+                .map(|(cluster, _)| Arc::new(Monitor::new(cluster.clone(), settings.stall_after)))
+                .collect(),
             clusters,
             group_locks: GroupLocks::default(),
             read_slots: Arc::new(Semaphore::new(settings.max_reads)),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::try_join_all;
 
-use crate::domain::error::Result;
+use crate::domain::error::{Code, Result};
 use crate::domain::partition::{Commit, Isolation, PerPartition, TopicPartition};
 use crate::domain::place::{Facts, Place};
 use crate::domain::position::Position;
@@ -108,7 +108,14 @@ async fn commits_of(
     position: &Position,
 ) -> Result<PerPartition<Commit>> {
     let Some(group) = position.group() else { return Ok(PerPartition::new()) };
-    cluster.commits_on(group, topics).await
+    let commits = cluster.commits_on(group, topics).await?;
+    if commits.is_empty() && cluster.is_share_group(group).await? {
+        return Err(Code::InvalidRequest.because(format!(
+            "`{group}` is a share group. It acknowledges records one by one, and its start offset is only a low mark, \
+             so no offset parts what it has consumed from the rest. Give an offset or a time instead."
+        )));
+    }
+    Ok(commits)
 }
 
 /// The first entry stamped at or after `time`, in the partitions that have one.

@@ -9,6 +9,7 @@ use super::Service;
 use super::names::find_topic;
 use crate::auth::{Caller, Right};
 use crate::domain::error::{Code, Error, Result};
+use crate::domain::group::GroupOffsets;
 use crate::domain::topic::TopicSummary;
 use crate::kafka::Cluster;
 
@@ -69,12 +70,12 @@ impl Service {
 
 /// The groups, and whether some could not be asked.
 async fn groups_on(cluster: &Cluster, caller: &Caller, topic: &str) -> Result<(Vec<String>, bool)> {
-    let (listed, gap) = cluster.list_groups().await?;
-    let visible = listed.into_iter().map(|group| group.name).filter(|name| caller.sees_group(name)).collect();
+    let (mut listed, gap) = cluster.list_groups().await?;
+    listed.retain(|group| caller.sees_group(&group.name));
     let (mut groups, mut partial) = (Vec::new(), gap.is_some());
-    for (name, commits) in cluster.commits_of_groups(visible, None).await? {
-        match commits {
-            Ok(commits) => {
+    for (name, offsets) in cluster.offsets_of_groups(&listed).await? {
+        match offsets {
+            Ok(GroupOffsets { commits, .. }) => {
                 groups.extend(commits.keys().any(|at| *at.topic == *topic).then(|| name.to_string()))
             }
             Err(error) => partial |= error.code != Code::KafkaDenied,

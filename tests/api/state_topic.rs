@@ -87,3 +87,49 @@ fn a_topic_that_holds_other_records_is_never_written_to() {
     assert!(refusal["detail"].as_str().unwrap().contains("--state-topic"));
     assert_eq!(kafka.log(&orders, 0), 0..3);
 }
+
+#[test]
+fn of_two_replicas_that_reset_a_group_with_the_same_expect_one_succeeds() {
+    let (kafka, state) = (support::fixtures(), unique("state"));
+    let (replicas, topic) = ([replica(&state), replica(&state)], kafka.filled_topic(&[200]));
+    let (group, mut committed) = (kafka.group(&topic, &[(0, 0)]), 0);
+    let entry = |offset: i64| json!([{"topic": topic, "partition": 0, "offset": offset}]);
+    for _ in 0..60 {
+        let reset = |step: i64| {
+            let request =
+                json!({"offsets": entry(committed + step), "expect": entry(committed), "execute": true});
+            replicas[step as usize - 1].reset(&group, &request).status
+        };
+        let statuses = std::thread::scope(|scope| {
+            [1, 2].map(|step| scope.spawn(move || reset(step))).map(|it| it.join().unwrap())
+        });
+        assert!(matches!(statuses, [200, 409] | [409, 200]), "{statuses:?}");
+        committed += if statuses[0] == 200 { 1 } else { 2 };
+    }
+    assert_eq!(kafka.commits(&group, &topic), [Some(committed)]);
+}
+
+#[test]
+fn the_turn_of_a_replica_that_has_crashed_runs_out_and_holds_up_no_other_group() {
+    let (kafka, state) = (support::fixtures(), unique("state"));
+    let (service, topic) = (replica(&state), kafka.filled_topic(&[9]));
+    let [held, free] = [(); 2].map(|()| kafka.group(&topic, &[(0, 5)]));
+    let rewind =
+        |group: &str| service.reset(group, &json!({"topics": [topic], "shift": -1, "execute": true})).ok();
+    rewind(&held);
+    let leave_claim = |ticket: &str, group: &str, until: i64| {
+        let claim =
+            json!({"version": 1, "entry": {"claim": {"cluster": "default", "group": group, "until": until}}});
+        kafka.produce(
+            &state,
+            [Record::new(claim.to_string()).key(format!("kafspan/claim/{ticket}")).partition(0)],
+        );
+    };
+    let until = support::fixtures::now_ms() + 3000;
+    leave_claim("a", &held, until);
+    leave_claim("b", "another", until + 3_600_000);
+    rewind(&free);
+    rewind(&held);
+    assert!(support::fixtures::now_ms() >= until);
+    assert_eq!(kafka.commits(&held, &topic), [Some(3)]);
+}

@@ -15,6 +15,7 @@ mod elections;
 mod groups;
 mod huge_records;
 mod java_patterns;
+mod kinds;
 mod long_outage;
 mod nginx;
 mod old_formats;
@@ -26,6 +27,7 @@ mod quotas;
 mod racks;
 mod reading_docs;
 mod resources;
+mod stalls;
 mod tiered_storage;
 mod undisturbed;
 

@@ -13,20 +13,26 @@ pub struct Gates {
 }
 
 impl Gates {
+    pub fn is_any(&self) -> bool {
+        self.max_lag.is_some() || self.max_time_lag.is_some()
+    }
+
     pub fn check(&self, lag: &GroupLag) -> Result<()> {
-        if self.max_lag.is_none() && self.max_time_lag.is_none() {
+        if !self.is_any() {
             return Ok(());
         }
         lag.require_every_answer()?;
-        let Some(breach) = self.breach(&lag.partitions) else { return Ok(()) };
-        Err(lag.explaining(Code::LagExceeded.because(format!("The group `{}` {breach}.", lag.summary.group))))
+        let Some(Breach { fact, mend, row }) = self.breach(&lag.partitions) else { return Ok(()) };
+        let cause = row.map_or_else(|| lag.detail.clone(), PartitionLag::explanation);
+        let detail =
+            format!("The group `{}` {fact}. {}", lag.summary.group, cause.as_deref().unwrap_or(mend));
+        Err(lag.explaining(Code::LagExceeded.because(detail)))
     }
 
-    fn breach(&self, rows: &[PartitionLag]) -> Option<String> {
+    fn breach<'a>(&self, rows: &'a [PartitionLag]) -> Option<Breach<'a>> {
         if rows.is_empty() {
-            return Some(
-                "has no commits and no partitions, so its lag is not known. Start its consumers".into(),
-            );
+            let fact = "has no commits and no partitions, so its lag is not known".into();
+            return Some(Breach { fact, mend: "Start its consumers.", row: None });
         }
         let undrained = || rows.iter().filter(|row| !row.drained);
         let lag = undrained().filter_map(|row| row.lag).fold(0, i64::saturating_add).unsigned_abs();
@@ -34,36 +40,59 @@ impl Gates {
             .find_map(doubt)
             .or_else(|| {
                 let most = self.max_lag.filter(|&most| lag > most)?;
-                Some(format!("is {lag} offsets behind, and `max_lag` is {most}. Let it catch up"))
+                let fact = format!("is {lag} offsets behind, and `max_lag` is {most}");
+                Some(Breach { fact, mend: CATCH_UP, row: None })
             })
             .or_else(|| undrained().find_map(|row| too_old(row, self.max_time_lag?)))
     }
 }
 
-/// What keeps a row's lag from telling the whole story.
-fn doubt(row: &PartitionLag) -> Option<String> {
-    let at = &row.at;
-    match row.expired {
-        _ if row.ahead => Some(format!("has a commit past the end of {at}. Reset it to a place in the log")),
-        Some(expired @ 1..) => Some(format!(
-            "lost {expired} unread offsets of {at} to retention. Reset it to `earliest` to accept that"
-        )),
-        _ if row.is_partial() => {
-            Some(format!("has no commit on {at}, which holds records. Let it commit there"))
-        }
-        _ => None,
-    }
+const CATCH_UP: &str = "Let it catch up.";
+
+struct Breach<'a> {
+    fact: String,
+    /// For want of a cause: that of `row`, or else the group's.
+    mend: &'static str,
+    row: Option<&'a PartitionLag>,
 }
 
-fn too_old(row: &PartitionLag, most: DurationText) -> Option<String> {
+/// What keeps a row's lag from telling the whole story.
+fn doubt(row: &PartitionLag) -> Option<Breach<'_>> {
     let at = &row.at;
-    match row.time_lag_ms.map(|age| DurationText(Duration::from_millis(age.unsigned_abs()))) {
-        None => Some(format!("has an unread record of unknown age on {at}. Gate on `max_lag` instead")),
-        Some(age) if age > most => {
-            Some(format!("is {age} behind on {at}, and `max_time_lag` is {most}. Let it catch up"))
+    let (fact, mend) = match row.expired {
+        _ if row.ahead => ("has a lag that is not known".into(), ""),
+        Some(expired @ 1..) => (
+            format!(
+                "lost {expired} unread offsets of {at} to retention. Reset it to `earliest` to accept that"
+            ),
+            "An alert on `expires_in_ms` tells in time.",
+        ),
+        _ if !row.is_partial() => return None,
+        _ if row.committed.is_none() => {
+            (format!("has no commit on {at}, which holds records"), "Let it commit there.")
         }
-        Some(_) => None,
-    }
+        _ => (format!("has a lag on {at} that Kafka does not tell"), "A share group's needs Kafka 4.2."),
+    };
+    Some(Breach { fact, mend, row: Some(row) })
+}
+
+fn too_old(row: &PartitionLag, most: DurationText) -> Option<Breach<'_>> {
+    let at = &row.at;
+    let (fact, mend) =
+        match row.time_lag_ms.map(|age| DurationText(Duration::from_millis(age.unsigned_abs()))) {
+            None if row.has_holes => {
+                (format!("has unread records of unknown age on {at}"), "Gate on `max_lag` instead.")
+            }
+            None => (
+                format!("has an unread record of unknown age on {at}, with no stamp or one in the future"),
+                "Check the producer's clock, or gate on `max_lag` instead.",
+            ),
+            Some(age) if age > most => {
+                (format!("is {age} behind on {at}, and `max_time_lag` is {most}"), CATCH_UP)
+            }
+            Some(_) => return None,
+        };
+    Some(Breach { fact, mend, row: Some(row) })
 }
 
 impl GroupLag {
@@ -78,6 +107,7 @@ impl GroupLag {
     pub fn explaining(&self, refusal: Error) -> Error {
         refusal
             .with("group", &self.summary.group)
+            .with("cause", self.summary.cause)
             .with("lag", self.summary.lag)
             .with("time_lag_ms", self.summary.time_lag_ms)
             .with("partitions", &self.partitions)

@@ -5,10 +5,22 @@ use std::sync::Arc;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Trend;
+use super::{Cause, Past, Transaction};
 use crate::domain::error::Error;
 use crate::domain::partition::TopicPartition;
 use crate::domain::topic::{Log, OffsetAndTimestamp};
+
+/// A producer's clock may be this far ahead of ours. A later stamp says nothing about a record's age.
+const CLOCK_SKEW_MS: i64 = 10_000;
+
+/// How long a topic keeps a record, going by its stamp.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Retention {
+    #[default]
+    Unknown,
+    Forever,
+    Millis(i64),
+}
 
 /// What lies between a group's position and the end of a log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,10 +58,17 @@ pub struct PartitionLag {
     pub ahead: bool,
     /// The age of the first unread record; 0 when drained.
     pub time_lag_ms: Option<i64>,
+    /// The time until retention by age may remove the first unread record. Null if it never will, or that is not known.
+    pub expires_in_ms: Option<i64>,
     /// For how long the commit has been seen to stand still while records waited.
     pub stalled_for_ms: Option<i64>,
     /// That has lasted long enough to make the group `stalled`.
     pub stalled: bool,
+    /// Null while the records are being consumed.
+    pub cause: Option<Cause>,
+    /// With the cause `open_transaction`.
+    pub transaction: Option<Box<Transaction>>,
+    /// Null if no member has the partition, or several share it.
     pub owner: Option<Arc<Owner>>,
     /// Why the partition could not be asked.
     pub error: Option<Box<Error>>,
@@ -57,7 +76,16 @@ pub struct PartitionLag {
     #[serde(skip)]
     pub first_unread: Option<i64>,
     #[serde(skip)]
-    pub trend: Option<Trend>,
+    pub last_stable: Option<i64>,
+    #[serde(skip)]
+    pub retention: Retention,
+    #[serde(skip)]
+    pub is_assigned: bool,
+    /// Of a share group that has acknowledged, or may have, some records after its start offset.
+    #[serde(skip)]
+    pub has_holes: bool,
+    #[serde(skip)]
+    pub past: Past,
 }
 
 /// Where to look for the first unread record, unless the group is at or past the end.
@@ -74,12 +102,28 @@ impl PartitionLag {
         Self {
             start: Some(log.start),
             end: Some(log.end),
+            last_stable: Some(log.last_stable),
             lag: committed.map(|_| next.map_or(0, |next| log.end - next)),
             expired: Some(committed.map_or(0, |offset| (log.start - offset).max(0))),
             drained,
             ahead,
             time_lag_ms: drained.then_some(0),
             ..Self::unknown(at, committed)
+        }
+    }
+
+    /// For a share group, whose commit is its start offset. `lag` is Kafka's figure, which counts expired offsets.
+    pub fn shared(self, lag: Option<i64>) -> Self {
+        let (Some(in_log), Some(expired), false) = (self.lag, self.expired, self.ahead) else { return self };
+        let Some(lag) = lag else { return Self { lag: self.drained.then_some(0), has_holes: true, ..self } };
+        let drained = lag.min(in_log) == 0;
+        Self {
+            lag: Some(lag.min(in_log)),
+            expired: Some((lag - in_log).clamp(0, expired)),
+            drained,
+            time_lag_ms: drained.then_some(0),
+            has_holes: lag < in_log + expired,
+            ..self
         }
     }
 
@@ -90,7 +134,12 @@ impl PartitionLag {
             Unread::Record(record) if Some(record.offset) < self.end => {
                 self.first_unread = Some(record.offset);
                 // Without a commit there is no telling where the group will start.
-                self.time_lag_ms = self.committed.and(record.timestamp).map(|stamp| (now_ms - stamp).max(0));
+                let age = self.committed.and(record.timestamp).map(|stamp| now_ms - stamp);
+                self.time_lag_ms =
+                    age.filter(|&age| age >= -CLOCK_SKEW_MS && !self.has_holes).map(|age| age.max(0));
+                if let Retention::Millis(kept) = self.retention {
+                    self.expires_in_ms = age.map(|age| kept.saturating_sub(age).max(0));
+                }
             }
             _ => (self.drained, self.time_lag_ms) = (true, Some(0)),
         }
@@ -107,12 +156,19 @@ impl PartitionLag {
             drained: false,
             ahead: false,
             time_lag_ms: None,
+            expires_in_ms: None,
             stalled_for_ms: None,
             stalled: false,
+            cause: None,
+            transaction: None,
             owner: None,
             error: None,
             first_unread: None,
-            trend: None,
+            last_stable: None,
+            retention: Retention::Unknown,
+            is_assigned: false,
+            has_holes: false,
+            past: Past::default(),
         }
     }
 
@@ -122,7 +178,30 @@ impl PartitionLag {
 
     /// Whether a total over this row leaves something out.
     pub fn is_partial(&self) -> bool {
-        self.error.is_some() || (self.committed.is_none() && !self.drained)
+        self.error.is_some() || (self.lag.is_none() && !self.drained)
+    }
+
+    /// Where reading goes on, as far as is known.
+    fn next(&self) -> Option<i64> {
+        self.first_unread.or(self.committed.max(self.start))
+    }
+
+    /// The end as the group's consumers see it.
+    fn visible_end(&self) -> Option<i64> {
+        if self.past.reads_uncommitted { self.end } else { self.last_stable }
+    }
+
+    pub(super) fn is_behind_transaction(&self) -> bool {
+        self.visible_end() < self.end && self.next() >= self.visible_end()
+    }
+
+    /// The offsets that more consumers could work off. Without a commit, those may be all that the log has.
+    pub fn backlog(&self) -> Option<i64> {
+        match self.cause {
+            _ if self.drained => Some(0),
+            Some(Cause::Ahead | Cause::OpenTransaction | Cause::Unsubscribed) => Some(0),
+            _ => Some((self.visible_end()? - self.next()?).min(self.lag.unwrap_or(i64::MAX)).max(0)),
+        }
     }
 
     /// Whether the group is past all that a log held `earlier`, going by this later look-up.

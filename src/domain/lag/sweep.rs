@@ -1,10 +1,10 @@
 //! The lag of many groups, taken in one go.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::PartitionLag;
+use super::{Circumstances, GroupSummary, PartitionLag};
 use crate::domain::error::{Error, Result};
-use crate::domain::group::GroupState;
 use crate::domain::topic::{Broker, Log, Topic};
 
 #[derive(Debug)]
@@ -27,17 +27,29 @@ pub struct TopicLogs {
     pub logs: Vec<Result<Log>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SweptGroup {
-    pub name: Arc<str>,
-    pub state: GroupState,
-    pub members: Option<usize>,
+    pub about: Circumstances,
     pub rows: Vec<PartitionLag>,
     /// Why the group's members or commits are not known.
     pub error: Option<Error>,
 }
 
 impl SweptGroup {
+    pub fn judged_by(mut self, stall_after: Duration) -> Self {
+        self.about.stall_after = Some(stall_after);
+        self.about.judge(&mut self.rows);
+        self
+    }
+
+    /// The totals over the topics that are `wanted`.
+    pub fn summary(&self, wanted: impl Fn(&str) -> bool) -> GroupSummary {
+        let rows: Vec<_> = self.rows_on(wanted).flatten().collect();
+        let leaves_out = rows.len() < self.rows.len() || self.error.is_some();
+        let summary = GroupSummary::new(&self.about, rows);
+        GroupSummary { partial: summary.partial || leaves_out, ..summary }
+    }
+
     /// The rows of each topic that is `wanted`.
     pub fn rows_on(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = &[PartitionLag]> {
         self.rows

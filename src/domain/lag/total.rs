@@ -1,12 +1,13 @@
 //! A group's rows, added up.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::PartitionLag;
-use crate::domain::group::GroupState;
+use super::{Cause, Circumstances, PartitionLag, Retention, worst};
+use crate::domain::group::{GroupKind, GroupState};
 
 /// Commits come in steps, so two rates that differ by less than this share of the larger count as equal.
 const STEADY_WITHIN: f64 = 0.1;
@@ -23,97 +24,149 @@ pub enum Status {
     Unknown,
 }
 
+impl std::fmt::Display for Status {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct GroupSummary {
     pub group: Arc<str>,
+    /// Null if the group could not be described.
+    pub kind: Option<GroupKind>,
     pub state: GroupState,
     pub status: Status,
+    /// That of its worst partition.
+    pub cause: Option<Cause>,
     /// Null if the group could not be described.
     pub members: Option<usize>,
     /// The sum of the partitions' lag. Null if none of them has one.
     pub lag: Option<i64>,
-    /// Offsets that retention removed before the group read them.
-    pub expired: i64,
+    /// The offsets that more consumers could work off. Null if a partition's log could not be asked.
+    pub backlog: Option<i64>,
+    /// Offsets that retention removed before the group read them. Null if no partition could be asked.
+    pub expired: Option<i64>,
     /// The age of the oldest unread record. Null if a lagging partition's is not known.
     pub time_lag_ms: Option<i64>,
+    /// The least of the partitions'. Null if a lagging partition's is not known, or no record will expire.
+    pub expires_in_ms: Option<i64>,
     /// The longest that a partition's commit has stood still while records waited.
     pub stalled_for_ms: Option<i64>,
+    /// After how long that counts as a stall.
+    pub stall_after_ms: u64,
     /// While `catching_up`: when the lag will be gone, at the present rates.
     pub catch_up_ms: Option<i64>,
-    /// The totals leave out a partition that could not be asked, or one with records and no commit.
+    /// The totals leave out a partition that could not be asked, one with records and no commit, or a topic that the
+    /// caller may not see.
     pub partial: bool,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[schema(examples(json!({
-    "group": "billing", "state": "stable", "status": "catching_up", "members": 1, "lag": 10, "expired": 0,
-    "time_lag_ms": 61000, "stalled_for_ms": 0, "catch_up_ms": 4000, "partial": false,
+    "group": "billing", "kind": "classic", "state": "stable", "status": "catching_up", "cause": null, "members": 1,
+    "lag": 10, "backlog": 10, "expired": 0, "time_lag_ms": 61000, "expires_in_ms": 604739000, "stalled_for_ms": 0,
+    "stall_after_ms": 30000, "catch_up_ms": 4000, "partial": false, "detail": null,
     "partitions": [{
         "topic": "orders", "partition": 0, "start": 0, "committed": 10, "end": 20, "lag": 10, "expired": 0,
-        "drained": false, "ahead": false, "time_lag_ms": 61000, "stalled_for_ms": 0, "stalled": false,
+        "drained": false, "ahead": false, "time_lag_ms": 61000, "expires_in_ms": 604739000, "stalled_for_ms": 0,
+        "stalled": false, "cause": null, "transaction": null,
         "owner": {"client_id": "billing-1", "host": "/10.0.0.7"}, "error": null
     }]
 })))]
 pub struct GroupLag {
     #[serde(flatten)]
     pub summary: GroupSummary,
+    /// The `cause` and its mend, for people.
+    pub detail: Option<String>,
     pub partitions: Vec<PartitionLag>,
 }
 
+impl GroupLag {
+    pub fn new(group: &Circumstances, partitions: Vec<PartitionLag>) -> Self {
+        let mut lag = Self { summary: GroupSummary::new(group, &partitions), detail: None, partitions };
+        lag.explain();
+        lag
+    }
+
+    /// After a change to the rows.
+    pub fn explain(&mut self) {
+        let row = worst(&self.partitions);
+        (self.summary.cause, self.detail) =
+            (row.and_then(|row| row.cause), row.and_then(PartitionLag::explanation));
+    }
+}
+
 impl GroupSummary {
-    pub fn new<'a>(
-        group: Arc<str>,
-        state: GroupState,
-        members: Option<usize>,
-        rows: impl IntoIterator<Item = &'a PartitionLag>,
-    ) -> Self {
+    pub fn new<'a>(group: &Circumstances, rows: impl IntoIterator<Item = &'a PartitionLag>) -> Self {
         let rows: Vec<_> = rows.into_iter().collect();
         let drained = !rows.is_empty() && rows.iter().all(|row| row.drained);
         let lag = rows.iter().filter_map(|row| row.lag).reduce(i64::saturating_add).or(drained.then_some(0));
-        let stalled_for_ms = rows.iter().filter_map(|row| row.stalled_for_ms).max();
         let (status, catch_up_ms) = if drained {
             (Status::Drained, None)
         } else if rows.iter().any(|row| row.stalled) {
             (Status::Stalled, None)
         } else {
-            heading(&rows).unwrap_or((Status::Unknown, None))
+            heading(group, &rows).unwrap_or((Status::Unknown, None))
         };
+        // An extreme over only some of the lagging partitions would flatter, without `partial` to say so.
+        let none_lacks = |lacks: fn(&PartitionLag) -> bool| {
+            !rows.iter().any(|row| !row.is_partial() && !row.drained && lacks(row))
+        };
+        let time_lag_ms = rows.iter().filter_map(|row| row.time_lag_ms).max();
+        let expires_in_ms = rows.iter().filter_map(|row| row.expires_in_ms).min();
+        let stalled_for_ms = rows.iter().filter_map(|row| row.stalled_for_ms).max();
         Self {
-            group,
-            state,
+            group: group.name.clone(),
+            kind: group.kind,
+            state: group.state,
             status,
-            members,
+            cause: worst(rows.iter().copied()).and_then(|row| row.cause),
+            members: group.members,
             lag,
-            expired: rows.iter().filter_map(|row| row.expired).fold(0, i64::saturating_add),
-            time_lag_ms: lag.and(oldest_unread(&rows)),
-            stalled_for_ms,
+            backlog: rows
+                .iter()
+                .map(|row| row.backlog())
+                .reduce(|a, b| Some(a?.saturating_add(b?)))
+                .flatten(),
+            expired: rows.iter().filter_map(|row| row.expired).reduce(i64::saturating_add),
+            time_lag_ms: lag.and(time_lag_ms).filter(|_| none_lacks(|row| row.time_lag_ms.is_none())),
+            expires_in_ms: expires_in_ms.filter(|_| {
+                none_lacks(|row| {
+                    row.expires_in_ms.is_none() && row.retention != Retention::Forever && !row.ahead
+                })
+            }),
+            stalled_for_ms: stalled_for_ms
+                .filter(|_| status == Status::Stalled || none_lacks(|row| row.stalled_for_ms.is_none())),
+            stall_after_ms: group.stall_after().as_millis().try_into().unwrap_or(u64::MAX),
             catch_up_ms,
             partial: rows.iter().any(|row| row.is_partial()),
         }
     }
 }
 
-/// A maximum over only some of the lagging partitions would understate, without `partial` to say so.
-fn oldest_unread(rows: &[&PartitionLag]) -> Option<i64> {
-    let has_gap = rows.iter().any(|row| !row.is_partial() && row.time_lag_ms.is_none());
-    rows.iter().filter_map(|row| row.time_lag_ms).max().filter(|_| !has_gap)
-}
-
-/// `None` unless every partition with a commit has been watched for long enough.
-fn heading(rows: &[&PartitionLag]) -> Option<(Status, Option<i64>)> {
-    let (mut produced, mut consumed, mut lag) = (0.0, 0.0, None);
-    for row in rows.iter().filter(|row| row.committed.is_some() || row.error.is_some()) {
-        let trend = row.trend?;
-        produced += trend.produced_per_second;
-        consumed += trend.consumed_per_second;
-        *lag.get_or_insert(0.0) += row.lag? as f64;
+/// `None` unless every partition has been watched for long enough, and has shown that it is not stuck.
+fn heading(group: &Circumstances, rows: &[&PartitionLag]) -> Option<(Status, Option<i64>)> {
+    let (mut produced, mut consumed, mut lag, mut noise, mut longest_wait) =
+        (0.0, 0.0, None, 0.0, Duration::ZERO);
+    for row in rows {
+        longest_wait = longest_wait.max(row.past.waited_at_most?);
+        if row.committed.is_some() {
+            let trend = row.past.trend?;
+            produced += trend.produced_per_second;
+            consumed += trend.consumed_per_second;
+            // The lag of a group that keeps up still swings by what comes between two of its commits.
+            noise += trend.produced_per_second * group.rhythm.step().div_duration_f64(trend.span);
+            *lag.get_or_insert(0.0) += row.lag? as f64;
+        }
     }
     let (lag, gain) = (lag?, consumed - produced);
-    Some(if gain.abs() <= STEADY_WITHIN * produced.max(consumed) {
+    let heading = if gain.abs() <= (STEADY_WITHIN * produced.max(consumed)).max(noise) {
         (Status::Steady, None)
     } else if gain > 0.0 {
         (Status::CatchingUp, Some((lag / gain * 1000.0).ceil() as i64))
     } else {
-        (Status::FallingBehind, None)
-    })
+        return Some((Status::FallingBehind, None));
+    };
+    (longest_wait < group.stall_after()).then_some(heading)
 }

@@ -11,5 +11,5 @@ mod tests;
 pub use self::csv::{read_csv, write_csv};
 pub use self::entry::{OffsetEntry, by_partition};
 pub use self::outcome::Outcome;
-pub use self::plan::{Aim, Move, Plan};
+pub use self::plan::{Aim, Move, Plan, Subject, resumes_at};
 pub use self::request::{Direction, Order, ResetRequest, Scope, Target};

@@ -20,6 +20,16 @@ pub enum Aim<'a> {
     Entry(&'a OffsetEntry),
 }
 
+/// The group that is reset, as far as that bears on one partition.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Subject {
+    /// It has no commits at all, so it has no place in the log to move from.
+    pub is_fresh: bool,
+    pub is_share: bool,
+    /// A share group's, if Kafka tells it.
+    pub lag: Option<i64>,
+}
+
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Move {
     #[serde(flatten)]
@@ -48,12 +58,35 @@ pub(super) fn offset(commit: &Option<Commit>) -> Option<i64> {
     commit.as_ref().map(|commit| commit.offset)
 }
 
+/// Where a consumer with `auto.offset.reset=earliest` goes on: at the start, unless its commit lies in the log.
+pub fn resumes_at(commit: Option<i64>, log: Log) -> i64 {
+    commit.filter(|offset| (log.start..=log.end).contains(offset)).unwrap_or(log.start)
+}
+
+impl Subject {
+    /// Replays and skips. From 2 to 7 on a log from 5 to 9 skips two offsets, since the other three are gone either way.
+    fn effect(self, before: Option<i64>, after: Option<i64>, log: Log) -> (i64, i64) {
+        let (from, to) = (resumes_at(before, log), resumes_at(after, log));
+        let (back, forward) = ((from - to).max(0), (to - from).max(0));
+        match self {
+            Self { is_fresh: true, .. } => (0, 0),
+            // Kafka forgets what was acknowledged after the start offset, and does not tell where that lies. So these
+            // are upper bounds, and exact at the old start offset, before it, and at the end.
+            Self { is_share: true, lag, .. } if before.is_some() => {
+                let acknowledged = (log.end - from - lag.unwrap_or(0)).max(0);
+                ((back + acknowledged).min(log.end - to), forward.min(lag.unwrap_or(forward)))
+            }
+            _ => (back, forward),
+        }
+    }
+}
+
 impl Move {
-    /// From 2 to 7 on a log from 5 to 9 skips two offsets, since the other three are gone either way.
     pub fn new(
         at: TopicPartition,
         before: Option<Commit>,
         log: Log,
+        subject: Subject,
         aim: Aim<'_>,
         direction: Option<Direction>,
     ) -> Result<Self> {
@@ -92,25 +125,27 @@ impl Move {
             Some(Place::CommitPastEnd(_)) => (Some(log.end), Some(Note::Clamped)),
             Some(Place::Uncommitted | Place::Omitted) => return Ok(stay(Some(Note::Uncommitted))),
         };
+        let (replays, skips) = subject.effect(offset(&before), target, log);
         let step = offset(&before).zip(target);
-        match (direction, step) {
-            (Some(Direction::Back), Some((from, to))) if to > from => return Ok(stay(None)),
-            (Some(Direction::Forward), Some((from, to))) if to < from => return Ok(stay(None)),
+        match direction {
+            Some(Direction::Back) if skips > 0 || step.is_some_and(|(from, to)| to > from) => {
+                return Ok(stay(None));
+            }
+            Some(Direction::Forward) if replays > 0 || step.is_some_and(|(from, to)| to < from) => {
+                return Ok(stay(None));
+            }
             _ => {}
         }
         // Metadata describes its own offset: Kafka Streams keeps there the time that it had reached.
         let kept =
             before.as_ref().filter(|commit| Some(commit.offset) == target).map(|commit| &commit.metadata);
-        let metadata = metadata.or(kept).cloned().unwrap_or_default();
-        let forward =
-            step.map_or(0, |(from, to)| to.clamp(log.start, log.end) - from.clamp(log.start, log.end));
-        Ok(Self {
-            after: target.map(|offset| Commit { offset, metadata, leader_epoch: None }),
-            left_alone: false,
-            replays: (-forward).max(0),
-            skips: forward.max(0),
-            ..stay(note)
-        })
+        let metadata = metadata.or(kept).filter(|_| !subject.is_share);
+        let after = target.map(|offset| Commit {
+            offset,
+            metadata: metadata.cloned().unwrap_or_default(),
+            leader_epoch: None,
+        });
+        Ok(Self { after, left_alone: false, replays, skips, ..stay(note) })
     }
 
     /// The entry that takes a partition from one commit to another, metadata included.

@@ -66,6 +66,9 @@ pub struct ResetRequest {
     /// Allow a group that does not exist yet.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub create: bool,
+    /// Allow a Kafka Streams app to read records again while its state stores keep what they made of them.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub keep_state: bool,
     /// What the reset is for. It goes into the log.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
@@ -86,6 +89,7 @@ pub struct Order {
     /// Zero for a plan.
     pub patience: Duration,
     pub create: bool,
+    pub keep_state: bool,
     pub name: Option<String>,
     pub execute: bool,
 }
@@ -164,6 +168,7 @@ impl ResetRequest {
             direction: self.direction,
             patience: self.wait_for_empty.filter(|_| self.execute).unwrap_or_default().0,
             create: self.create,
+            keep_state: self.keep_state,
             name: self.name,
             execute: self.execute,
         })
@@ -184,6 +189,13 @@ impl Order {
             Target::Position(Position::Time(time)) => Some(time),
             _ => None,
         }
+    }
+
+    /// The topics, if all that it does is to remove commits.
+    pub fn removals(&self) -> Option<impl Iterator<Item = &Arc<str>>> {
+        let Target::Offsets(entries) = &self.target else { return None };
+        let is_removal = !entries.is_empty() && entries.values().all(|entry| entry.offset.is_none());
+        is_removal.then(|| entries.keys().map(|at| &at.topic))
     }
 
     /// The group whose commits are to be copied.

@@ -33,7 +33,15 @@ fn plan(request: &ResetRequest, commits: &Commits) -> Plan {
     }
     let Target::Offsets(entries) = &order.target else { panic!("not a list") };
     let step = |(at, entry): (&TopicPartition, _)| {
-        Move::new(at.clone(), commits.get(at).cloned(), LOG, Aim::Entry(entry), order.direction).unwrap()
+        Move::new(
+            at.clone(),
+            commits.get(at).cloned(),
+            LOG,
+            Subject::default(),
+            Aim::Entry(entry),
+            order.direction,
+        )
+        .unwrap()
     };
     Plan::new(entries.iter().map(step).collect())
 }
@@ -72,16 +80,32 @@ proptest! {
         prop_assert!(after.values().all(|commit| (LOG.start..=LOG.end).contains(&commit.offset)));
         prop_assert!(direction != Some(Direction::Back) || planned.skips == 0);
         prop_assert!(direction != Some(Direction::Forward) || planned.replays == 0);
-        let moved: i64 = after.iter().filter_map(|(at, commit)| Some(commit.offset - before.get(at)?.offset)).sum();
-        prop_assert_eq!(planned.skips - planned.replays, moved);
         prop_assert_eq!(&written(&plan(&planned.apply(), &before), &before), &after);
         prop_assert_eq!(written(&plan(&planned.undo(), &after), &after), before);
     }
 
     #[test]
+    fn a_consumer_misses_exactly_the_skips_and_repeats_exactly_the_replays(
+        before in option::of(0..12_i64),
+        target in option::of(option::of(0..12_i64)),
+        direction in option::of(select(&[Direction::Back, Direction::Forward, Direction::Any][..])),
+    ) {
+        // With `auto.offset.reset=earliest`.
+        let reads = |commit: &Option<Commit>| match commit {
+            Some(Commit { offset: offset @ 3..=8, .. }) => Vec::from_iter(*offset..8),
+            _ => Vec::from_iter(3..8),
+        };
+        let entry = target.map(|offset| OffsetEntry::bare(&at(0), offset));
+        let (before, aim) = (before.map(|offset| Commit { offset, ..Commit::default() }), entry.as_ref().map_or(Aim::Current, Aim::Entry));
+        let step = Move::new(at(0), before, LOG, Subject::default(), aim, direction).unwrap();
+        let only_in = |one, other| reads(one).iter().filter(|offset| !reads(other).contains(offset)).count() as i64;
+        prop_assert_eq!((step.skips, step.replays), (only_in(&step.before, &step.after), only_in(&step.after, &step.before)));
+    }
+
+    #[test]
     fn any_shift_ends_inside_the_log(from in 0..12_i64, count in prop_oneof![-9..9_i64, any::<i64>()]) {
         let before = commits(&[from]).remove(&at(0));
-        let step = Move::new(at(0), before, LOG, Aim::Shift(count), None).unwrap();
+        let step = Move::new(at(0), before, LOG, Subject::default(), Aim::Shift(count), None).unwrap();
         let asked = i128::from(from) + i128::from(count);
         prop_assert_eq!(i128::from(step.after.unwrap().offset), asked.clamp(3, 8));
         prop_assert_eq!(step.note, (!(3..=8).contains(&asked)).then_some(Note::Clamped));

@@ -19,7 +19,8 @@ const CSV_TYPES: [&str; 4] =
 pub fn routes() -> Routes {
     use Code::*;
     let names = &[InvalidPosition, InvalidTime, GroupNotFound, TopicNotFound, PartitionNotFound];
-    let refusals = &[GroupActive, WouldSkip, Uncommitted, OffsetsChanged, ResetIncomplete, ShuttingDown];
+    let refusals =
+        &[GroupActive, WouldSkip, StreamsState, Uncommitted, OffsetsChanged, ResetIncomplete, ShuttingDown];
     Routes::new().routes(failing(routes!(reset_group), &[KAFKA, BODY, names, refusals]))
 }
 
@@ -32,7 +33,7 @@ pub fn routes() -> Routes {
         ("group" = String, Path, example = "billing"),
         ("execute" = Option<bool>, Query), ("create" = Option<bool>, Query), ("direction" = Option<Direction>, Query),
         ("wait_for_empty" = Option<DurationText>, Query), ("name" = Option<String>, Query),
-        ("cluster" = Option<String>, Query),
+        ("keep_state" = Option<bool>, Query), ("cluster" = Option<String>, Query),
     ),
     request_body(content((ResetRequest = "application/json"), (String = "text/csv", example = "orders,0,4\n"))),
     responses((status = 200, description = "The plan, or what was executed", body = ResetAnswer)),

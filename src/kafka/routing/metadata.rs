@@ -113,18 +113,18 @@ impl Router {
             return Err(ResponseError::BrokerNotAvailable.into());
         }
         let cluster_id = answer.cluster_id.as_deref();
-        if known.cluster_id.as_deref() != cluster_id {
-            if let Some(before) = std::mem::replace(&mut known.cluster_id, cluster_id.map(str::to_owned)) {
-                // Streams that are open end in `topic_changed`, since topic ids differ too.
-                tracing::warn!(
-                    cluster = self.name,
-                    before,
-                    now = cluster_id,
-                    "another Kafka cluster has taken this address"
-                );
-                known.topics.clear();
-                known.coordinators.clear();
-            }
+        if known.cluster_id.as_deref() != cluster_id
+            && let Some(before) = std::mem::replace(&mut known.cluster_id, cluster_id.map(str::to_owned))
+        {
+            // Streams that are open end in `topic_changed`, since topic ids differ too.
+            tracing::warn!(
+                cluster = self.name,
+                before,
+                now = cluster_id,
+                "another Kafka cluster has taken this address"
+            );
+            known.topics.clear();
+            known.coordinators.clear();
         }
         let listed = answer
             .brokers

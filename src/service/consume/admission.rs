@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::ConsumeOptions;
 use crate::domain::error::{Code, Result};
-use crate::domain::group::Protocol;
+use crate::domain::group::{GroupKind, Protocol};
 use crate::kafka::Cluster;
 use crate::service::stream::Interrupts;
 
@@ -14,6 +14,14 @@ const POLL: Duration = Duration::from_millis(100);
 pub async fn protocol(cluster: &Cluster, group: &str, options: &ConsumeOptions) -> Result<Protocol> {
     let (ours, deadline) = (cluster.client_id(), Instant::now() + cluster.timeout());
     while let Some(described) = cluster.describe_group(group).await? {
+        if described.kind == GroupKind::Share
+            || (described.kind == GroupKind::Streams && !described.members.is_empty())
+        {
+            return Err(Code::InvalidRequest.because(format!(
+                "Group `{group}` is a {} group, which a consumer cannot join. Use a group of your own.",
+                described.kind
+            )));
+        }
         let stranger = described.members.iter().find(|member| member.client_id != ours);
         if let Some(stranger) = stranger.filter(|_| options.share != Some(true)) {
             return Err(Code::GroupActive.because(format!(
@@ -41,7 +49,8 @@ pub async fn confirm(
 ) -> Result<()> {
     let deadline = Instant::now() + cluster.timeout();
     while protocol == Protocol::Consumer && interrupts.check().is_ok() {
-        if cluster.describe_group(group).await?.is_some_and(|described| described.new_protocol) {
+        if cluster.describe_group(group).await?.is_some_and(|described| described.kind == GroupKind::Consumer)
+        {
             break;
         }
         if Instant::now() > deadline {

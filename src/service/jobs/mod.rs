@@ -5,6 +5,7 @@ mod running;
 mod state_topic;
 mod stored;
 mod table;
+mod turns;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -12,9 +13,10 @@ use std::time::Duration;
 pub use relay::Acknowledge;
 pub use running::RunningJob;
 use state_topic::StateTopic;
-use stored::Entry;
+use stored::{Entry, Subject};
 pub use stored::{JobKind, StoredJob};
 use table::Table;
+pub use turns::Turn;
 
 use super::{new_id, now_ms};
 use crate::auth::Caller;
@@ -34,6 +36,7 @@ struct Store {
     table: Mutex<Table>,
     state_topic: Option<StateTopic>,
     relays: relay::Waiting,
+    claims: turns::Claims,
 }
 
 pub fn new_job(cluster: &Cluster, name: Option<String>) -> Result<Job> {
@@ -53,11 +56,13 @@ impl Jobs {
     /// Must be called within the runtime.
     pub fn start(journal: Option<Journal>) -> Self {
         let state_topic = journal.map(StateTopic::new);
-        let jobs = Self(Arc::new(Store { table: Mutex::default(), state_topic, relays: Default::default() }));
+        let (table, relays, claims) = Default::default();
+        let jobs = Self(Arc::new(Store { table, state_topic, relays, claims }));
         if let Some(state_topic) = &jobs.0.state_topic {
             let follower = jobs.clone();
             state_topic.follow(move |subject, id, entry| match entry {
                 Some(entry) => follower.apply(id, entry),
+                None if subject == Subject::Claim => follower.0.claims.remove(id),
                 None => follower.table().deleted(subject, id),
             });
         }
@@ -137,6 +142,7 @@ impl Jobs {
             Entry::Cancel {} => self.table().cancel(id),
             Entry::Ack { ticket, checkpoint } => self.serve_relayed(id, ticket, checkpoint),
             Entry::Acked { ticket, outcome } => self.0.relays.answer(&ticket, outcome),
+            Entry::Claim(claim) => self.0.claims.add(id, claim),
         }
     }
 
@@ -156,14 +162,18 @@ impl Jobs {
             // Queued under the lock, so that none can land after the record of its stream's end.
             for stored in due.into_iter().map(|stored| StoredJob { touched: now, ..stored }) {
                 state_topic.write_and_forget(
-                    stored::Subject::Job,
+                    Subject::Job,
                     &stored.job.id,
                     Some(&Entry::Job(stored.clone().into())),
                 );
                 table.put(stored);
             }
             drop(table);
-            forgotten.into_iter().for_each(|(subject, id)| state_topic.write_and_forget(subject, &id, None));
+            let run_out = self.0.claims.run_out(now).into_iter().map(|ticket| (Subject::Claim, ticket));
+            forgotten
+                .into_iter()
+                .chain(run_out)
+                .for_each(|(subject, id)| state_topic.write_and_forget(subject, &id, None));
         }
     }
 }

@@ -44,6 +44,16 @@ pub enum Subject {
     Cancel,
     Ack,
     Acked,
+    Claim,
+}
+
+/// A replica's place in the queue of those that want to write to a group.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Claim {
+    pub cluster: String,
+    pub group: String,
+    /// In epoch milliseconds.
+    pub until: i64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,6 +71,7 @@ pub enum Entry {
         ticket: String,
         outcome: Result<Committed>,
     },
+    Claim(Claim),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,8 +81,13 @@ struct Versioned<T> {
 }
 
 impl Subject {
-    const ALL: [(Self, &str); 4] =
-        [(Self::Job, "job"), (Self::Cancel, "cancel"), (Self::Ack, "ack"), (Self::Acked, "acked")];
+    const ALL: [(Self, &str); 5] = [
+        (Self::Job, "job"),
+        (Self::Cancel, "cancel"),
+        (Self::Ack, "ack"),
+        (Self::Acked, "acked"),
+        (Self::Claim, "claim"),
+    ];
 
     pub fn key(self, job: &str) -> String {
         format!("{KEY_PREFIX}{}/{job}", Self::ALL[self as usize].1)
@@ -95,6 +111,7 @@ impl Entry {
             Self::Cancel {} => Subject::Cancel,
             Self::Ack { .. } => Subject::Ack,
             Self::Acked { .. } => Subject::Acked,
+            Self::Claim(_) => Subject::Claim,
         }
     }
 
@@ -119,7 +136,7 @@ mod tests {
     use super::*;
 
     /// Never edit these: they are what users' topics hold.
-    const VERSION_1: [(&str, &str); 4] = [
+    const VERSION_1: [(&str, &str); 5] = [
         (
             "kafspan/job/a1",
             r#"{"version":1,"entry":{"job":{"kind":"posted","owner":"anonymous","touched":1772373900000,
@@ -136,6 +153,10 @@ mod tests {
             "kafspan/acked/a1",
             r#"{"version":1,"entry":{"acked":{"ticket":"t","outcome":{"Ok":{"group":"billing",
             "offsets":[{"topic":"orders","partition":0,"offset":4}],"stale":[{"topic":"orders","partition":1}]}}}}}"#,
+        ),
+        (
+            "kafspan/claim/a1",
+            r#"{"version":1,"entry":{"claim":{"cluster":"default","group":"billing","until":1772373990000}}}"#,
         ),
     ];
 

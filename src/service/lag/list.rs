@@ -16,14 +16,18 @@ use crate::service::Service;
 pub struct ListOptions {
     /// Allow an answer from an earlier sweep that is at most this old. By default Kafka is asked afresh.
     pub max_age: Option<DurationText>,
+    /// How long a commit may stand while a record waits. By default 30 s, or three times the group's usual time between
+    /// commits if that is longer.
+    pub stall_after: Option<DurationText>,
     pub cluster: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 #[schema(examples(json!({
     "groups": [{
-        "group": "billing", "state": "empty", "status": "stalled", "members": 0, "lag": 10, "expired": 0,
-        "time_lag_ms": 61000, "stalled_for_ms": 45000, "catch_up_ms": null, "partial": false, "error": null
+        "group": "billing", "kind": "classic", "state": "empty", "status": "stalled", "cause": "no_members",
+        "members": 0, "lag": 10, "backlog": 10, "expired": 0, "time_lag_ms": 61000, "expires_in_ms": 604739000,
+        "stalled_for_ms": 45000, "stall_after_ms": 30000, "catch_up_ms": null, "partial": false, "error": null
     }],
     "as_of": "2026-03-01T14:05:00Z", "probes_skipped": 0, "partial": false, "error": null
 })))]
@@ -53,9 +57,13 @@ impl Service {
         let sweep = monitor
             .all_groups(options.max_age.unwrap_or_default().0, self.settings.metrics.max_probes)
             .await?;
-        let visible = sweep.groups.iter().filter(|group| caller.may_group(Right::Lag, &group.name));
+        let visible = sweep.groups.iter().filter(|group| caller.may_group(Right::Lag, &group.about.name));
+        let entry = |group: &SweptGroup| match options.stall_after {
+            Some(stall_after) => listed(&group.clone().judged_by(stall_after.0), caller),
+            None => listed(group, caller),
+        };
         Ok(GroupList {
-            groups: visible.map(|group| listed(group, caller)).collect(),
+            groups: visible.map(entry).collect(),
             as_of: rfc3339(sweep.taken_ms),
             probes_skipped: sweep.probes_skipped,
             partial: sweep.gap.is_some(),
@@ -65,9 +73,7 @@ impl Service {
 }
 
 fn listed(group: &SweptGroup, caller: &Caller) -> ListedGroup {
-    let rows: Vec<_> = group.rows_on(|topic| caller.may_topic(Right::Lag, topic)).flatten().collect();
-    let error = group.error.clone().or_else(|| rows.iter().find_map(|row| row.error.as_deref().cloned()));
-    let mut summary = GroupSummary::new(group.name.clone(), group.state, group.members, rows);
-    summary.partial |= error.is_some();
-    ListedGroup { summary, error }
+    let sees = |topic: &str| caller.may_topic(Right::Lag, topic);
+    let of_row = || group.rows_on(sees).flatten().find_map(|row| row.error.as_deref().cloned());
+    ListedGroup { summary: group.summary(sees), error: group.error.clone().or_else(of_row) }
 }

@@ -2,29 +2,38 @@
 
 mod list;
 mod monitor;
+mod retention;
+mod standing;
 mod sweep;
+mod transactions;
 mod unread;
 mod wait;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 pub use self::list::{GroupList, ListOptions};
 pub use self::monitor::Monitor;
-use self::monitor::{Logs, Standing};
+use self::monitor::{Effort, Logs};
+use self::standing::Standing;
 pub use self::unread::Spot;
 pub use self::wait::WaitOptions;
 use super::Service;
 use super::names::{no_such_group, with_near_topics};
 use crate::auth::{Caller, Right};
 use crate::domain::duration::DurationText;
-use crate::domain::error::{Error, Result};
-use crate::domain::group::GroupState;
-use crate::domain::lag::{Gates, GroupLag, GroupSummary};
+use crate::domain::error::{Code, Error, Result};
+use crate::domain::group::GroupKind;
+use crate::domain::lag::{Gates, GroupLag};
 use crate::domain::partition::{Commit, PerPartition};
+
+/// The longest that lag waits for what only adds to it.
+const EXTRAS_WAIT: Duration = Duration::from_secs(2);
+const FOR_ONE_GROUP: Effort = Effort { most_probes: usize::MAX, retention_age: Duration::from_secs(1) };
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -37,6 +46,9 @@ pub struct LagOptions {
     pub max_lag: Option<u64>,
     /// Answer 409 if an unread record is older than this.
     pub max_time_lag: Option<DurationText>,
+    /// How long a commit may stand while a record waits. By default 30 s, or three times the group's usual time between
+    /// commits if that is longer.
+    pub stall_after: Option<DurationText>,
     pub cluster: Option<String>,
 }
 
@@ -56,6 +68,7 @@ struct Inquiry<'a> {
     group: Arc<str>,
     /// `None` stands for the group's own.
     topics: Option<BTreeSet<Arc<str>>>,
+    stall_after: Option<DurationText>,
 }
 
 impl Service {
@@ -66,10 +79,18 @@ impl Service {
 
     pub async fn lag(&self, caller: &Caller, group: &str, options: LagOptions) -> Result<GroupLag> {
         let inquiry = Inquiry::new(self.monitor(options.cluster.as_deref())?, caller, group, options.topic)?;
-        let standing = inquiry.existing().await?;
+        let inquiry = Inquiry { stall_after: options.stall_after, ..inquiry };
+        let gates = Gates { max_lag: options.max_lag, max_time_lag: options.max_time_lag };
+        let mut standing = inquiry.existing().await?;
+        let hides_some = inquiry.narrow(&mut standing);
+        if hides_some && gates.is_any() {
+            return Err(inquiry.cannot_vouch());
+        }
         let logs = inquiry.logs(&standing).await?;
-        let lag = inquiry.lag(standing, &logs).await;
-        Gates { max_lag: options.max_lag, max_time_lag: options.max_time_lag }.check(&lag)?;
+        let mut lag = inquiry.lag(standing, &logs).await;
+        lag.summary.partial |= hides_some;
+        transactions::name_owners(&inquiry.monitor.cluster, &mut lag).await;
+        gates.check(&lag)?;
         Ok(lag)
     }
 
@@ -80,11 +101,12 @@ impl Service {
         options: OffsetsOptions,
     ) -> Result<PerPartition<Commit>> {
         let inquiry = Inquiry::new(self.monitor(options.cluster.as_deref())?, caller, group, options.topic)?;
-        let Standing { mut commits, topics, .. } = inquiry.existing().await?;
+        let mut standing = inquiry.existing().await?;
+        inquiry.narrow(&mut standing);
         let named = inquiry.monitor.cluster.describe_topics(inquiry.topics.iter().flatten().cloned()).await?;
         inquiry.require_named(|name| named[name].as_ref().err()).await?;
-        commits.retain(|at, _| topics.contains(&at.topic));
-        Ok(commits)
+        standing.offsets.commits.retain(|at, _| standing.topics.contains(&at.topic));
+        Ok(standing.offsets.commits)
     }
 }
 
@@ -94,16 +116,36 @@ impl<'a> Inquiry<'a> {
         let topics: Option<BTreeSet<Arc<str>>> =
             topics.map(|list| list.split(',').map(|name| name.trim().into()).collect());
         topics.iter().flatten().try_for_each(|topic| caller.require_topic(Right::Lag, topic))?;
-        Ok(Self { monitor, caller, group: group.into(), topics })
+        Ok(Self { monitor, caller, group: group.into(), topics, stall_after: None })
     }
 
     async fn standing(&self) -> Result<Standing> {
         let (cluster, asked) = (&self.monitor.cluster, self.monitor.clock());
-        let (description, commits) =
-            tokio::try_join!(cluster.describe_group(&self.group), cluster.commits(&self.group, None))?;
-        let is_visible = |topic: &str| self.caller.may_topic(Right::Lag, topic);
-        let standing = Standing::new(self.group.clone(), description, commits, asked, is_visible);
-        Ok(Standing { topics: self.topics.clone().unwrap_or(standing.topics), ..standing })
+        let (description, mut offsets) =
+            tokio::try_join!(cluster.describe_group(&self.group), cluster.group_offsets(&self.group, None))?;
+        if let kind @ Some(GroupKind::Share) = description.as_ref().map(|group| group.kind) {
+            offsets = cluster.group_offsets(&self.group, kind).await?;
+        }
+        Ok(Standing::new(self.group.clone(), description, offsets, asked))
+    }
+
+    /// To the named topics, or else to those that the caller may see. Returns whether that hides some unasked.
+    fn narrow(&self, standing: &mut Standing) -> bool {
+        if let Some(named) = &self.topics {
+            standing.topics.clone_from(named);
+        }
+        let all = standing.topics.len();
+        standing.topics.retain(|topic| self.caller.may_topic(Right::Lag, topic));
+        standing.topics.len() < all
+    }
+
+    fn cannot_vouch(&self) -> Error {
+        Code::Forbidden.because(format!(
+            "The group `{}` also reads a topic whose lag `{}` may not see, so no answer about the whole group would be \
+             true. Name the topics that matter in `topic`.",
+            self.group,
+            self.caller.name()
+        ))
     }
 
     async fn existing(&self) -> Result<Standing> {
@@ -130,15 +172,10 @@ impl<'a> Inquiry<'a> {
     }
 
     async fn lag(&self, standing: Standing, logs: &Logs) -> GroupLag {
-        let (state, members) = match &standing.description {
-            Some(group) => (group.state, group.members.len()),
-            None if standing.exists() => (GroupState::Empty, 0),
-            None => (GroupState::Dead, 0),
-        };
-        let partitions = self.monitor.rows(&[standing], logs, usize::MAX).await.0.remove(0);
-        GroupLag {
-            summary: GroupSummary::new(self.group.clone(), state, Some(members), &partitions),
-            partitions,
+        let mut group = self.monitor.measure(vec![standing], logs, FOR_ONE_GROUP).await.0.remove(0);
+        if let Some(stall_after) = self.stall_after {
+            group = group.judged_by(stall_after.0);
         }
+        GroupLag::new(&group.about, group.rows)
     }
 }

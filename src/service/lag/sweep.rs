@@ -6,15 +6,17 @@ use std::time::{Duration, Instant};
 use regex::Regex;
 use tokio::sync::Mutex;
 
-use super::monitor::{Monitor, Standing};
+use super::monitor::{Effort, Monitor};
+use super::standing::Standing;
 use crate::config::MetricsSettings;
-use crate::domain::error::{Code, Result};
+use crate::domain::error::{Code, Error, Result};
 use crate::domain::group::{GroupListing, GroupState};
-use crate::domain::lag::{Sweep, SweptGroup};
+use crate::domain::lag::Sweep;
 use crate::service::now_ms;
 
 /// Scrapes share a sweep while it runs, and until this long after it began.
 const SCRAPE_SHARING: Duration = Duration::from_secs(10);
+const RETENTION_AGE: Duration = Duration::from_secs(60);
 
 /// The last sweep of one kind. Whoever holds the lock may take the next.
 #[derive(Default)]
@@ -82,12 +84,13 @@ impl Monitor {
         let taken_ms = now_ms();
         let (mut listed, gap) = self.cluster.list_groups().await?;
         listed.retain(|group| wants_group(&group.name));
-        let (standings, mut groups): (Vec<_>, Vec<_>) =
+        let (standings, errors): (Vec<_>, Vec<_>) =
             self.ask_about(listed, wants_topic).await?.into_iter().unzip();
         topics.extend(standings.iter().flat_map(|standing| &standing.topics).cloned());
         let logs = self.logs(topics).await?;
-        let (rows, probes_skipped) = self.rows(&standings, &logs, most_probes).await;
-        groups.iter_mut().zip(rows).for_each(|(group, rows)| group.rows = rows);
+        let effort = Effort { most_probes, retention_age: RETENTION_AGE };
+        let (mut groups, probes_skipped) = self.measure(standings, &logs, effort).await;
+        groups.iter_mut().zip(errors).for_each(|(group, error)| group.error = error);
         let topics = logs.into_values().flatten().collect();
         Ok(Sweep { taken_ms, brokers: Vec::new(), topics, groups, probes_skipped, gap })
     }
@@ -96,29 +99,26 @@ impl Monitor {
         &self,
         listed: Vec<GroupListing>,
         wants_topic: impl Fn(&str) -> bool,
-    ) -> Result<Vec<(Standing, SweptGroup)>> {
+    ) -> Result<Vec<(Standing, Option<Error>)>> {
         let live = listed.iter().filter(|group| !matches!(group.state, GroupState::Empty | GroupState::Dead));
-        let (live, all) =
-            (live.map(|it| it.name.clone()).collect(), listed.iter().map(|it| it.name.clone()).collect());
-        let asked = self.clock();
-        let (mut descriptions, commits) =
-            tokio::try_join!(self.cluster.describe_groups(live), self.cluster.commits_of_groups(all, None))?;
+        let (live, asked) = (live.map(|it| it.name.clone()).collect(), self.clock());
+        let (mut descriptions, offsets) =
+            tokio::try_join!(self.cluster.describe_groups(live), self.cluster.offsets_of_groups(&listed))?;
         // Both are in the order of the names.
-        let standings =
-            listed.into_iter().zip(commits.into_values()).map(|(GroupListing { name, state }, commits)| {
-                let description = descriptions.remove(&name).unwrap_or(Ok(None));
-                let known = description.as_ref().ok();
-                let group = SweptGroup {
-                    name: name.clone(),
-                    state: known.and_then(Option::as_ref).map_or(state, |group| group.state),
-                    members: known.map(|group| group.as_ref().map_or(0, |group| group.members.len())),
-                    rows: Vec::new(),
-                    error: commits.as_ref().err().or(description.as_ref().err()).cloned(),
-                };
-                // Without its commits, an assigned partition would seem to have none.
-                let description = description.ok().flatten().filter(|_| commits.is_ok());
-                (Standing::new(name, description, commits.unwrap_or_default(), asked, &wants_topic), group)
-            });
+        let standings = listed.into_iter().zip(offsets.into_values()).map(|(listing, offsets)| {
+            let description = descriptions.remove(&listing.name).unwrap_or(Ok(None));
+            let (error, has_offsets) =
+                (offsets.as_ref().err().or(description.as_ref().err()).cloned(), offsets.is_ok());
+            let mut standing = Standing::new(
+                listing.name.clone(),
+                description.ok().flatten(),
+                offsets.unwrap_or_default(),
+                asked,
+            );
+            // Without its commits, an assigned partition would seem to have none.
+            standing.topics.retain(|topic| has_offsets && wants_topic(topic));
+            (Standing { listing: Some(listing), ..standing }, error)
+        });
         Ok(standings.collect())
     }
 }

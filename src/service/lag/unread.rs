@@ -1,6 +1,5 @@
 //! First unread records. Finding one means fetching it, so each is remembered.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
@@ -9,7 +8,7 @@ use std::time::{Duration, Instant};
 use lru::LruCache;
 
 use crate::domain::error::Result;
-use crate::domain::lag::Unread;
+use crate::domain::lag::{Claim, Unread, in_turn};
 use crate::domain::partition::Isolation;
 use crate::domain::topic::{Log, OffsetAndTimestamp, Topic};
 use crate::kafka::{Cluster, FirstRecord, Probe};
@@ -24,8 +23,6 @@ pub struct Spot<'a> {
     pub partition: i32,
     pub from: i64,
     pub log: Log,
-    /// When probes are short, the spots with the most lag get them.
-    pub lag: Option<i64>,
 }
 
 /// Topic id, partition and offset.
@@ -70,8 +67,18 @@ impl FirstUnread {
         Self { cluster, findings: Mutex::new(LruCache::sparse(MOST_REMEMBERED)) }
     }
 
-    /// One answer for each spot, or `None` where it would have taken more than `most_probes`.
-    pub async fn find(&self, spots: &[Spot<'_>], most_probes: usize) -> Vec<Option<Result<Unread>>> {
+    pub async fn find(&self, spots: &[Spot<'_>]) -> Vec<Result<Unread>> {
+        self.find_some(spots, usize::MAX, |_| Default::default()).await.into_iter().flatten().collect()
+    }
+
+    /// One answer for each spot, or `None` where it would have taken more than `most_probes`. `want` gives the claim
+    /// and the lag of the spot at a place.
+    pub async fn find_some(
+        &self,
+        spots: &[Spot<'_>],
+        most_probes: usize,
+        want: impl Fn(usize) -> (Claim, Option<i64>),
+    ) -> Vec<Option<Result<Unread>>> {
         let known: Vec<_> = {
             let mut findings = self.findings.lock().unwrap();
             let recall =
@@ -79,9 +86,18 @@ impl FirstUnread {
             spots.iter().map(recall).collect()
         };
         let now = Instant::now();
-        let is_due = |&index: &usize| known[index].is_none_or(|found| now - found.made > TRUSTED_FOR);
-        let mut due: Vec<_> = (0..spots.len()).filter(is_due).collect();
-        due.sort_by_key(|&index| (known[index].map(|found| found.made), Reverse(spots[index].lag)));
+        let mut due: Vec<_> = (0..spots.len()).filter(|&index| known[index].is_none()).collect();
+        if due.len() > most_probes {
+            due = in_turn(&Vec::from_iter(due.iter().map(|&index| want(index))))
+                .map(|place| due[place])
+                .collect();
+        }
+        let made = |index: usize| known[index].map(|found| found.made);
+        let mut old: Vec<_> = (0..spots.len())
+            .filter(|&index| made(index).is_some_and(|made| now - made > TRUSTED_FOR))
+            .collect();
+        old.sort_by_key(|&index| made(index));
+        due.extend(old);
 
         // Groups that stand at the same offset share a probe.
         let (mut chosen, mut probe_of) = (Vec::new(), HashMap::new());
@@ -95,9 +111,12 @@ impl FirstUnread {
             });
         }
         let probed = self.probe(&chosen).await;
-        let answer = |(spot, known): (&Spot, Option<Finding>)| match probe_of.get(&spot.key()) {
-            Some(&index) => Some(probed[index].clone()),
-            None => known.map(|found| Ok(found.unread)),
+        let answer = |(spot, known): (&Spot, Option<Finding>)| match known {
+            Some(found) if now - found.made <= TRUSTED_FOR => Some(Ok(found.unread)),
+            _ => probe_of
+                .get(&spot.key())
+                .map(|&index| probed[index].clone())
+                .or(known.map(|it| Ok(it.unread))),
         };
         spots.iter().zip(known).map(answer).collect()
     }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use utoipa::IntoParams;
 
+use super::transactions::name_owners;
 use super::{Inquiry, Logs};
 use crate::auth::Caller;
 use crate::domain::duration::DurationText;
@@ -31,6 +32,9 @@ pub struct WaitOptions {
     pub topic: Option<String>,
     /// Answer 409 after this long. The default is `30s`.
     pub timeout: Option<DurationText>,
+    /// How long a commit may stand while a record waits. By default 30 s, or three times the group's usual time between
+    /// commits if that is longer.
+    pub stall_after: Option<DurationText>,
     pub cluster: Option<String>,
 }
 
@@ -43,7 +47,8 @@ struct Wait<'a> {
 impl Service {
     pub async fn wait(&self, caller: &Caller, group: &str, options: WaitOptions) -> Result<GroupLag> {
         let inquiry = Inquiry::new(self.monitor(options.cluster.as_deref())?, caller, group, options.topic)?;
-        let wait = Wait { inquiry, goal: Logs::new() };
+        let wait =
+            Wait { inquiry: Inquiry { stall_after: options.stall_after, ..inquiry }, goal: Logs::new() };
         self.shutdown.unless_draining(wait.run(options.timeout.unwrap_or(DEFAULT_TIMEOUT))).await
     }
 }
@@ -73,7 +78,10 @@ impl Wait<'_> {
     }
 
     async fn look(&mut self) -> Result<GroupLag> {
-        let standing = self.inquiry.standing().await?;
+        let mut standing = self.inquiry.standing().await?;
+        if self.inquiry.narrow(&mut standing) {
+            return Err(self.inquiry.cannot_vouch());
+        }
         let logs = self.inquiry.logs(&standing).await?;
         let lag = self.inquiry.lag(standing, &logs).await;
         if self.goal.is_empty() {
@@ -108,17 +116,19 @@ impl Wait<'_> {
         if let Err(unavailable) = lag.require_every_answer() {
             return unavailable;
         }
+        name_owners(&monitor.cluster, &mut lag).await;
         let refusal =
-            |cause: &str| Code::NotDrained.because(format!("After {timeout}, the group `{group}` {cause}."));
+            |cause: &str| Code::NotDrained.because(format!("After {timeout}, the group `{group}` {cause}"));
         lag.explaining(match lag.partitions.first() {
             _ if lag.summary.state == GroupState::Dead => {
-                let refusal = refusal("does not exist. Check its name, and that its consumers run");
+                let refusal = refusal("does not exist. Check its name, and that its consumers run.");
                 with_near_groups(refusal, &monitor.cluster, caller, group).await
             }
-            None => refusal("has no commits and no partitions. Check that its consumers run"),
+            None => refusal("has no commits and no partitions. Check that its consumers run."),
             Some(first) => refusal(&format!(
-                "has not drained {}; `partitions` lists all such. Check its consumers, or raise `timeout`",
-                first.at
+                "has not drained {}; `partitions` lists all such. {}",
+                first.at,
+                lag.detail.as_deref().unwrap_or("Check its consumers, or raise `timeout`.")
             )),
         })
     }

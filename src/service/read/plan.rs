@@ -124,7 +124,10 @@ impl Bounds {
                 }
                 (place, _) => place,
             };
-            let places: Vec<_> = positions.iter().enumerate().map(place).collect();
+            let mut places: Vec<_> = positions.iter().enumerate().map(place).collect();
+            for (place, position) in places.iter_mut().zip(&positions).skip(1) {
+                *place = place.as_end(position, log, rules.isolation);
+            }
             ranges.add(at, log, places[0], &places[1..], rules)?;
         }
         let Ranges { mut ranges, lost, notes } = ranges.checked(&topic.name, rules)?;

@@ -99,6 +99,7 @@ fn summary(job: &Job) -> serde_json::Value {
         "scanned": job.scanned,
         "filter_errors": job.filter_errors,
         "lost": job.lost,
+        "notes": BTreeSet::from_iter(job.partitions.iter().filter_map(|range| range.note)),
         "resume": job.resume,
         "resume_body": job.resume_body,
     })

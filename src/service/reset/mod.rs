@@ -1,5 +1,6 @@
 //! Resets: check everything, plan, and only on request write, read back and log.
 
+mod streams;
 mod survey;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use super::write_commits::GroupWriter;
 use super::{Service, now_ms};
 use crate::auth::Caller;
 use crate::domain::error::{Code, Error, Result};
+use crate::domain::group::{Group, GroupKind};
 use crate::domain::reset::{Order, Outcome, Plan, ResetRequest};
 use crate::domain::time::rfc3339;
 use crate::kafka::Cluster;
@@ -40,7 +42,7 @@ pub struct ResetAnswer {
     group: String,
     /// True only once the new commits have been read back from Kafka.
     executed: bool,
-    /// What would refuse the execution of this plan: `group_active` or `would_skip`.
+    /// What would refuse the execution of this plan: `group_active`, `would_skip` or `streams_state`.
     blocked_by: Option<Code>,
     /// The cause of `blocked_by`, and the mend.
     detail: Option<String>,
@@ -94,13 +96,13 @@ impl Service {
         }
 
         let (writer, survey) = self.shutdown.unless_draining(self.turn_to_write(&reset)).await?;
-        let findings = survey.finish(monitor).await?;
-        if let Some(block) = findings.active.or(findings.would_skip) {
+        let mut findings = survey.finish(monitor).await?;
+        if let Some(block) = findings.active.take().or(findings.objection.take()) {
             let Plan { replays, skips, partitions } = findings.plan;
             let block = block.with("resolved_time", reset.order.time().map(rfc3339));
             return Err(block.with("replays", replays).with("skips", skips).with("partitions", partitions));
         }
-        self.shutdown.shielded(reset.execute(writer, findings.plan)).await
+        self.shutdown.shielded(reset.execute(writer, findings)).await
     }
 
     /// Takes the group's lock once it has no members, or patience has run out. Others may write meanwhile.
@@ -111,10 +113,10 @@ impl Service {
                 .cluster
                 .describe_group(&reset.group)
                 .await?
-                .is_some_and(|group| !group.members.is_empty()))
+                .is_some_and(|group| reset.members_in_the_way(&group) > 0))
         };
         loop {
-            let writer = self.group_locks.writer(&reset.cluster, &reset.group).await;
+            let writer = self.group_writer(&reset.cluster, &reset.group).await?;
             let survey = Survey::begin(reset).await?;
             if survey.members() == 0 || Instant::now() >= deadline {
                 return Ok((writer, survey));
@@ -128,41 +130,50 @@ impl Service {
 }
 
 impl Reset {
+    /// Kafka lets a live group's commits be removed from topics that none of its members subscribes to (KIP-496).
+    fn members_in_the_way(&self, group: &Group) -> usize {
+        let subscribed = group.subscribed.as_ref().filter(|_| group.kind != GroupKind::Share);
+        let removals = self.order.removals().zip(subscribed);
+        let is_allowed =
+            removals.is_some_and(|(mut topics, subscribed)| topics.all(|it| !subscribed.contains(it)));
+        if is_allowed { 0 } else { group.members.len() }
+    }
+
     fn preview(self, findings: Findings) -> ResetAnswer {
-        let apply = findings.would_skip.is_none().then(|| ResetRequest {
+        let apply = findings.objection.is_none().then(|| ResetRequest {
             create: findings.is_new,
+            keep_state: findings.has_state && self.order.keep_state,
             name: self.order.name.clone(),
             cluster: self.named_cluster.clone(),
             ..findings.plan.apply()
         });
         let (blocked_by, detail) =
-            findings.active.or(findings.would_skip).map(|block| (block.code, block.detail)).unzip();
+            findings.active.or(findings.objection).map(|block| (block.code, block.detail)).unzip();
         ResetAnswer { blocked_by, detail, apply, ..self.answer(findings.plan) }
     }
 
-    async fn execute(self, writer: GroupWriter, plan: Plan) -> Result<ResetAnswer> {
-        let written = writer.write(&plan.writes()).await;
+    async fn execute(self, writer: GroupWriter, findings: Findings) -> Result<ResetAnswer> {
+        let Findings { plan, kind, has_state: keep_state, .. } = findings;
+        let written = writer.write(kind, &plan.writes()).await?;
+        // The app has not run since, so its state fits the old commits.
+        let whole = |undo| ResetRequest { keep_state, cluster: self.named_cluster.clone(), ..undo };
         match Outcome::of(&plan, &written.refusals, &written.stored) {
             Outcome::Executed => {
-                let undo = self.audit(&plan, Some(plan.undo()), None);
+                let undo = Some(whole(plan.undo()));
+                self.audit(&plan, undo.as_ref(), None);
                 Ok(ResetAnswer { executed: true, undo, ..self.answer(plan) })
             }
             Outcome::Incomplete { error, undo } => {
-                let undo = self.audit(&plan, undo.map(|undo| *undo), Some(&error));
+                let undo = undo.map(|undo| whole(*undo));
+                self.audit(&plan, undo.as_ref(), Some(&error));
                 Err(error.with("undo", undo))
             }
             Outcome::Refused(error) => Err(error),
         }
     }
 
-    /// Completes `undo`, and logs it, since its answer may never reach the caller.
-    fn audit(
-        &self,
-        plan: &Plan,
-        undo: Option<ResetRequest>,
-        failure: Option<&Error>,
-    ) -> Option<ResetRequest> {
-        let undo = undo.map(|undo| ResetRequest { cluster: self.named_cluster.clone(), ..undo });
+    /// Logs `undo`, since the answer may never reach the caller.
+    fn audit(&self, plan: &Plan, undo: Option<&ResetRequest>, failure: Option<&Error>) {
         tracing::info!(
             target: AUDIT,
             caller = self.caller.name(),
@@ -176,7 +187,6 @@ impl Reset {
             "reset {}",
             if failure.is_some() { "incomplete" } else { "executed" },
         );
-        undo
     }
 
     fn answer(self, plan: Plan) -> ResetAnswer {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Reset;
+use super::{Reset, streams};
 use crate::auth::{Caller, Right};
 use crate::domain::error::{Code, Error, Result};
-use crate::domain::group::Group;
-use crate::domain::lag::{Unread, next_to_read};
+use crate::domain::group::{Group, GroupKind, GroupOffsets};
+use crate::domain::lag::Unread;
 use crate::domain::partition::{Commit, Isolation, PerPartition, TopicPartition};
 use crate::domain::position::Position;
-use crate::domain::reset::{Aim, Move, Order, Plan, Scope, Target};
+use crate::domain::reset::{Aim, Move, Order, Plan, Scope, Subject, Target, resumes_at};
 use crate::domain::time::rfc3339;
 use crate::domain::topic::{Log, Topic};
 use crate::service::lag::{Monitor, Spot};
@@ -25,6 +25,7 @@ pub(super) struct Survey<'a> {
     reset: &'a Reset,
     description: Option<Group>,
     commits: PerPartition<Commit>,
+    share_lags: PerPartition<i64>,
     topics: BTreeMap<Arc<str>, Arc<Topic>>,
     partitions: BTreeSet<TopicPartition>,
 }
@@ -33,8 +34,12 @@ pub(super) struct Findings {
     pub plan: Plan,
     /// The group does not exist yet.
     pub is_new: bool,
+    pub kind: Option<GroupKind>,
+    /// It is a Streams app with state stores.
+    pub has_state: bool,
     pub active: Option<Error>,
-    pub would_skip: Option<Error>,
+    /// A refusal of the plan itself, which therefore has no `apply`.
+    pub objection: Option<Error>,
 }
 
 #[derive(Serialize)]
@@ -60,11 +65,17 @@ impl<'a> Survey<'a> {
     pub async fn begin(reset: &'a Reset) -> Result<Self> {
         let Reset { cluster, caller, group, order, .. } = reset;
         // Members first: one that left between the two look-ups could otherwise have committed unseen.
-        let standing =
-            async { Ok((cluster.describe_group(group).await?, cluster.commits(group, None).await?)) };
-        let ((description, commits), topics) =
+        let standing = async {
+            let description = cluster.describe_group(group).await?;
+            Ok((
+                cluster.group_offsets(group, description.as_ref().map(|group| group.kind)).await?,
+                description,
+            ))
+        };
+        let ((GroupOffsets { commits, lags: share_lags }, description), topics) =
             tokio::try_join!(standing, describe(reset, order.scope.topics()))?;
-        let mut survey = Self { reset, description, commits, topics, partitions: BTreeSet::new() };
+        let mut survey =
+            Self { reset, description, commits, share_lags, topics, partitions: BTreeSet::new() };
         if survey.is_new() && !order.create {
             let mend = "Check its name, or set `\"create\":true` to make it.";
             return Err(no_such_group(cluster, caller, group, mend).await);
@@ -98,8 +109,9 @@ impl<'a> Survey<'a> {
         Ok(survey)
     }
 
+    /// The members that are in the way.
     pub fn members(&self) -> usize {
-        self.description.as_ref().map_or(0, |group| group.members.len())
+        self.description.as_ref().map_or(0, |group| self.reset.members_in_the_way(group))
     }
 
     fn is_new(&self) -> bool {
@@ -146,8 +158,11 @@ impl<'a> Survey<'a> {
         let position = if let Target::Position(position) = &order.target { Some(position) } else { None };
         let topics: Vec<_> = self.topics.values().cloned().collect();
         let partitions: Vec<_> = self.partitions.iter().cloned().collect();
-        let Resolved { logs, positions } =
-            resolve(cluster, &topics, &partitions, position.as_slice(), Isolation::ReadUncommitted).await?;
+        let (Resolved { logs, positions }, changelogs) = tokio::try_join!(
+            resolve(cluster, &topics, &partitions, position.as_slice(), Isolation::ReadUncommitted),
+            streams::changelogs(cluster, group, self.description.as_ref()),
+        )?;
+        let kind = self.description.as_ref().map(|group| group.kind);
         if let Some(source) = order.source().filter(|_| positions[0].commits.is_empty()) {
             return Err(self.nothing_to_copy(source).await);
         }
@@ -158,11 +173,20 @@ impl<'a> Survey<'a> {
                 Target::Shift(count) => Aim::Shift(*count),
                 Target::Offsets(entries) => Aim::Entry(&entries[at]),
             };
-            Move::new(at.clone(), self.commits.get(at).cloned(), log, aim, order.direction)
+            let (is_fresh, is_share) = (self.commits.is_empty(), kind == Some(GroupKind::Share));
+            let subject = Subject { is_fresh, is_share, lag: self.share_lags.get(at).copied() };
+            Move::new(at.clone(), self.commits.get(at).cloned(), log, subject, aim, order.direction)
         };
         let plan = Plan::new(logs.iter().map(step).collect::<Result<_>>()?);
-        let would_skip = self.would_skip(&plan, &logs, monitor).await;
-        Ok(Findings { plan, is_new: self.is_new(), active, would_skip })
+        let has_state = !changelogs.is_empty();
+        // What a running app no longer reads, it will not read again.
+        let is_dropped =
+            active.is_none() && self.description.as_ref().is_some_and(|group| !group.members.is_empty());
+        let counts_twice = has_state && plan.replays > 0 && !order.keep_state && !is_dropped;
+        let objection = self.would_skip(&plan, &logs, monitor).await;
+        let objection =
+            objection.or_else(|| counts_twice.then(|| streams::objection(self.reset, changelogs)));
+        Ok(Findings { plan, is_new: self.is_new(), kind, has_state, active, objection })
     }
 
     fn check_expected(&self) -> Result<()> {
@@ -183,22 +207,23 @@ impl<'a> Survey<'a> {
     /// Passing over markers alone skips nothing. Where a probe fails, there may be a record.
     async fn would_skip(&self, plan: &Plan, logs: &PerPartition<Log>, monitor: &Monitor) -> Option<Error> {
         let time = self.reset.order.time().filter(|_| self.reset.order.direction.is_none())?;
-        let forward = plan.partitions.iter().filter(|step| step.skips > 0).filter_map(|step| {
+        let forward = plan.partitions.iter().filter(|step| step.skips > 0).map(|step| {
             let (log, topic) = (logs[&step.at], &self.topics[&step.at.topic]);
-            let from = next_to_read(Some(step.before.as_ref()?.offset), &log)?;
-            Some((step, Spot { topic, partition: step.at.partition, from, log, lag: None }))
+            let from = resumes_at(step.before.as_ref().map(|commit| commit.offset), log);
+            (step, Spot { topic, partition: step.at.partition, from, log })
         });
         let (steps, spots): (Vec<_>, Vec<_>) = forward.unzip();
-        let found = monitor.unread.find(&spots, usize::MAX).await;
+        let found = monitor.unread.find(&spots).await;
         let (step, _) = steps.into_iter().zip(found).find(|(step, unread)| match unread {
-            Some(Ok(Unread::Nothing)) => false,
-            Some(Ok(Unread::Record(record))) => {
+            Ok(Unread::Nothing) => false,
+            Ok(Unread::Record(record)) => {
                 step.after.as_ref().is_some_and(|after| record.offset < after.offset)
             }
-            _ => true,
+            Err(_) => true,
         })?;
+        let has_no_commit = if step.before.is_none() { ", where it has no commit" } else { "" };
         Some(Code::WouldSkip.because(format!(
-            "{} lies ahead of the group on {}, so the reset would skip unread records ({} offsets in all). Check \
+            "{} lies ahead of the group on {}{has_no_commit}, so the reset would skip unread records ({} offsets in all). Check \
              the time and its zone. Then set `direction`: `back` leaves such partitions alone, `any` skips.",
             rfc3339(time),
             step.at,

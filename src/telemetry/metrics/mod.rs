@@ -13,7 +13,7 @@ use prometheus_client::registry::Registry;
 use self::series::SERIES;
 use super::counters::Counters;
 use crate::auth::{Caller, Right};
-use crate::domain::lag::{PartitionLag, Sweep, SweptGroup, TopicLogs};
+use crate::domain::lag::{GroupSummary, PartitionLag, Sweep, SweptGroup, TopicLogs};
 
 pub const MEDIA_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -45,6 +45,8 @@ struct View<'a> {
     sweep: Option<&'a Sweep>,
     topics: Vec<&'a TopicLogs>,
     groups: Vec<&'a SweptGroup>,
+    /// In the order of `groups`.
+    summaries: Vec<GroupSummary>,
     /// A group's name with its rows on one topic.
     rows: Vec<(&'a str, &'a [PartitionLag])>,
 }
@@ -53,12 +55,14 @@ impl<'a> View<'a> {
     fn of(sweep: &'a Sweep, caller: &'a Caller) -> Self {
         let sees = |topic: &str| caller.may_topic(Right::Lag, topic);
         let groups: Vec<_> =
-            sweep.groups.iter().filter(|group| caller.may_group(Right::Lag, &group.name)).collect();
-        let rows = groups.iter().flat_map(|&group| group.rows_on(sees).map(|rows| (&*group.name, rows)));
+            sweep.groups.iter().filter(|group| caller.may_group(Right::Lag, &group.about.name)).collect();
+        let rows =
+            groups.iter().flat_map(|&group| group.rows_on(sees).map(|rows| (&*group.about.name, rows)));
         Self {
             sweep: Some(sweep),
             topics: sweep.topics.iter().filter(|logs| sees(&logs.topic.name)).collect(),
             rows: rows.collect(),
+            summaries: groups.iter().map(|group| group.summary(sees)).collect(),
             groups,
         }
     }

@@ -1,11 +1,12 @@
 //! The gauges about Kafka. Those that begin with `kafka_` have kafka_exporter's names, labels and meanings.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use prometheus_client::encoding::EncodeGaugeValue;
 
 use super::{Samples, View};
-use crate::domain::lag::PartitionLag;
+use crate::domain::lag::{GroupSummary, PartitionLag, Retention};
 use crate::domain::topic::{Log, PartitionInfo};
 
 type Write = fn(&View, &mut Samples) -> fmt::Result;
@@ -48,9 +49,7 @@ pub(super) const SERIES: &[(&str, &str, Write)] = &[
         by_partition(view, out, |info, _| Some((info.in_sync.len() < info.replicas.len()).into()))
     }),
     ("kafka_consumergroup_members", "Members of the group", |view, out| {
-        view.groups
-            .iter()
-            .try_for_each(|it| out.put(&[("consumergroup", &it.name)], it.members.map(|count| count as i64)))
+        by_group(view, out, |group| group.members.map(|count| count as i64))
     }),
     ("kafka_consumergroup_current_offset", "The group's commit", |view, out| {
         by_row(view, out, |row| row.committed)
@@ -72,6 +71,55 @@ pub(super) const SERIES: &[(&str, &str, Write)] = &[
     }),
     ("kafspan_commit_ahead", "1 for each commit that is past the end of its log", |view, out| {
         by_row(view, out, |row| row.ahead.then_some(1_i64))
+    }),
+    (
+        "kafspan_expires_in_seconds",
+        "The time until retention may remove the first unread record",
+        |view, out| by_row(view, out, |row| Some(row.expires_in_ms? as f64 / 1000.0)),
+    ),
+    (
+        "kafspan_retention_unknown",
+        "1 for each topic with unread records whose retention Kafka does not tell",
+        |view, out| {
+            let is_unknown =
+                |row: &&PartitionLag| row.first_unread.is_some() && row.retention == Retention::Unknown;
+            let topics: BTreeSet<_> =
+                all_rows(view).map(|(_, row)| row).filter(is_unknown).map(|row| &row.at.topic).collect();
+            topics.into_iter().try_for_each(|topic| out.put(&[("topic", topic)], Some(1_i64)))
+        },
+    ),
+    ("kafspan_lag_cause", "1 for each partition whose unread records wait for this cause", |view, out| {
+        all_rows(view).try_for_each(|(group, row)| {
+            let Some(cause) = row.cause else { return Ok(()) };
+            let (cause, partition) = (cause.to_string(), row.at.partition.to_string());
+            let labels = [
+                ("cause", &*cause),
+                ("consumergroup", group),
+                ("partition", &partition),
+                ("topic", &row.at.topic),
+            ];
+            out.put(&labels, Some(1_i64))
+        })
+    }),
+    (
+        "kafspan_stalled_seconds",
+        "For how long a partition's commit has stood, where that is a stall",
+        |view, out| {
+            let mut stalled = all_rows(view).filter(|(_, row)| row.stalled);
+            stalled.try_for_each(|(group, row)| {
+                put_row(out, group, row, row.stalled_for_ms.map(|ms| ms as f64 / 1000.0))
+            })
+        },
+    ),
+    ("kafspan_backlog", "The group's lag that more consumers could work off", |view, out| {
+        by_group(view, out, |group| group.backlog)
+    }),
+    ("kafspan_group_status", "1 for each group, with its kind and status", |view, out| {
+        view.summaries.iter().try_for_each(|it| {
+            let (kind, status) =
+                (it.kind.map(|kind| kind.to_string()).unwrap_or_default(), it.status.to_string());
+            out.put(&[("consumergroup", &it.group), ("kind", &kind), ("status", &status)], Some(1_i64))
+        })
     }),
     ("kafspan_sweep_up", "1 if Kafka answered the last sweep", |view, out| {
         out.put(&[], Some(i64::from(view.sweep.is_some())))
@@ -98,8 +146,7 @@ fn lag_with_expired(row: &PartitionLag) -> Option<i64> {
 fn failures(view: &View) -> usize {
     let logs = view.topics.iter().flat_map(|topic| &topic.logs).filter(|log| log.is_err());
     let groups = view.groups.iter().filter(|group| group.error.is_some());
-    let rows = view.rows.iter().flat_map(|(_, rows)| *rows);
-    let probes = rows.filter(|row| row.error.is_some() && row.end.is_some());
+    let probes = all_rows(view).filter(|(_, row)| row.error.is_some() && row.end.is_some());
     logs.count() + groups.count() + probes.count()
 }
 
@@ -124,17 +171,30 @@ fn by_row<V: EncodeGaugeValue>(
     out: &mut Samples,
     value: impl Fn(&PartitionLag) -> Option<V>,
 ) -> fmt::Result {
+    all_rows(view)
+        .filter(|(_, row)| row.committed.is_some())
+        .try_for_each(|(group, row)| put_row(out, group, row, value(row)))
+}
+
+fn all_rows<'a>(view: &View<'a>) -> impl Iterator<Item = (&'a str, &'a PartitionLag)> {
+    view.rows.iter().flat_map(|&(group, rows)| rows.iter().map(move |row| (group, row)))
+}
+
+fn put_row(
+    out: &mut Samples,
+    group: &str,
+    row: &PartitionLag,
+    value: Option<impl EncodeGaugeValue>,
+) -> fmt::Result {
     let mut digits = itoa::Buffer::new();
-    for &(group, rows) in &view.rows {
-        for row in rows.iter().filter(|row| row.committed.is_some()) {
-            let partition = digits.format(row.at.partition);
-            out.put(
-                &[("consumergroup", group), ("partition", partition), ("topic", &row.at.topic)],
-                value(row),
-            )?;
-        }
-    }
-    Ok(())
+    out.put(
+        &[("consumergroup", group), ("partition", digits.format(row.at.partition)), ("topic", &row.at.topic)],
+        value,
+    )
+}
+
+fn by_group(view: &View, out: &mut Samples, value: impl Fn(&GroupSummary) -> Option<i64>) -> fmt::Result {
+    view.summaries.iter().try_for_each(|group| out.put(&[("consumergroup", &group.group)], value(group)))
 }
 
 /// A sum with a term missing would be too low, so it has no sample.

@@ -7,7 +7,7 @@ use serde_json::json;
 use xtask::kafka::wire::read_frame;
 
 use crate::support::groups::{column, fields};
-use crate::support::{self, Service, eventually, eventually_some, jars, unique};
+use crate::support::{self, eventually, eventually_some, unique};
 
 #[test]
 fn the_list_is_fresh_unless_an_age_is_allowed() {
@@ -35,8 +35,9 @@ fn a_group_stuck_on_one_partition_is_stalled_while_others_catch_up_or_idle() {
         }
         service.lag(&moving, "").ok();
         assert_eq!(service.lag(&idle, "").ok()["status"], "drained");
-        Some(service.lag(&stuck, "").ok()).filter(|lag| lag["status"] == "stalled")
+        Some(service.lag(&stuck, "").ok()).filter(|lag| lag["status"] != "unknown")
     });
+    assert_eq!(lag["status"], "stalled");
     let stood_still = column(&lag, "stalled_for_ms");
     assert!(stood_still[0] == 0 && stood_still[1].as_i64() >= Some(30_000), "{lag}");
     assert_eq!(service.listed(&stuck, "")["status"], "stalled");
@@ -54,7 +55,8 @@ pub fn exchange(api: i16, version: i16, body: &[&[u8]]) -> Vec<u8> {
     read_frame(&mut socket).unwrap().split_off(8)
 }
 
-fn join_as_connect_worker(group: &str) -> bool {
+/// Leaves the group rebalancing for a minute.
+pub fn join_without_syncing(group: &str, protocol_type: &str) -> bool {
     let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
     let (minute, one) = (60_000_i32.to_be_bytes(), 1_i32.to_be_bytes());
     let join = [
@@ -62,7 +64,7 @@ fn join_as_connect_worker(group: &str) -> bool {
         &minute,
         &minute,
         &text(""),
-        &text("connect"),
+        &text(protocol_type),
         &one,
         &text("sessioned"),
         &one,
@@ -71,38 +73,17 @@ fn join_as_connect_worker(group: &str) -> bool {
     exchange(11, 2, &join)[4..6] == [0, 0]
 }
 
-fn join_share_group(group: &str, topic: &str) -> bool {
-    let text = |text: &str| [&[text.len() as u8 + 1], text.as_bytes()].concat();
-    let (no_tags, first_epoch, no_rack, one_topic) = ([0], [0; 4], [0], [2]);
-    let heartbeat = [
-        &no_tags[..],
-        &text(group),
-        &text("member"),
-        &first_epoch,
-        &no_rack,
-        &one_topic,
-        &text(topic),
-        &no_tags,
-    ];
-    exchange(76, 1, &heartbeat)[5..7] == [0, 0]
-}
-
 #[test]
-fn other_kinds_of_group_break_nothing() {
-    let kafka = support::fixtures();
+fn a_group_that_reads_no_topics_is_not_listed_and_not_taken_for_empty() {
+    let (kafka, service) = support::start();
     let topic = kafka.filled_topic(&[3]);
-    let (group, connect, share) = (kafka.group(&topic, &[(0, 1)]), unique("connect"), unique("share"));
-    eventually("a Connect worker to join", || join_as_connect_worker(&connect));
-    if !jars::is_before(4, 2) {
-        eventually("a share consumer to join", || join_share_group(&share, &topic));
-    }
-    let service = Service::start(&kafka.brokers);
+    let (group, connect) = (kafka.group(&topic, &[(0, 1)]), unique("connect"));
+    eventually("a Connect worker to join", || join_without_syncing(&connect, "connect"));
     assert_eq!(service.listed(&group, "")["lag"], 2);
-    for other in [&connect, &share] {
-        assert!(!service.get("/v1/groups").text().contains(other));
-        let refused = service.reset(other, &json!({"topics": [topic], "to": "earliest", "execute": true}));
-        assert!([404, 409].contains(&refused.status), "{refused:?}");
-    }
-    service.lag(&share, "").problem(404, "group_not_found");
+    assert!(!service.get("/v1/groups").text().contains(&connect));
+    assert_eq!(fields(&service.lag(&connect, "").ok(), ["members", "status"]), json!([1, "unknown"]));
+    service
+        .reset(&connect, &json!({"topics": [topic], "to": "earliest", "execute": true}))
+        .problem(409, "group_active");
     assert_eq!(service.get("/metrics").status, 200);
 }

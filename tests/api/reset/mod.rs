@@ -3,6 +3,7 @@
 mod files;
 mod guards;
 mod kafkas_tool;
+mod skips;
 mod targets;
 mod writing;
 

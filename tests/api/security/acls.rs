@@ -53,6 +53,8 @@ fn each_route_works_with_its_acls_and_names_the_one_that_is_missing() {
 
     grant("Read", "--topic", &topic, &read);
     assert_eq!(send(&consumed).places().len(), 3);
+    let blind = format!(r#"kafspan_retention_unknown{{topic="{topic}"}} 1"#);
+    assert!(send("GET /metrics").text().contains(&blind));
     assert!(send(&lag).ok()["time_lag_ms"].is_number());
     assert_eq!(send("GET /v1/groups").ok()["groups"][0]["group"], group);
     assert!(send("GET /metrics").text().contains(&group));

@@ -98,6 +98,20 @@ fn a_foreign_name_is_forbidden_whether_or_not_it_exists() {
 }
 
 #[test]
+fn a_gate_does_not_pass_on_the_part_of_a_group_that_the_caller_sees() {
+    let shop = Shop::open();
+    shop.kafka.commit(&shop.groups[0], &shop.topics[0], &[(0, 5)]);
+    for gate in ["lag?max_lag=0", "lag?max_time_lag=1d", "wait?timeout=1s"] {
+        let answer = shop.call(&format!("GET /v1/groups/GROUP/{gate}"));
+        assert!(answer.problem(403, "forbidden")["detail"].as_str().unwrap().contains("`topic`"));
+        shop.assert_hides_foreign_names(answer.text());
+        shop.call(&format!("GET /v1/groups/GROUP/{gate}&topic=TOPIC")).ok();
+    }
+    assert_eq!(shop.call("GET /v1/groups/GROUP/lag").ok()["partial"], true);
+    assert_eq!(shop.call("GET /v1/groups").ok()["groups"][0]["partial"], true);
+}
+
+#[test]
 fn all_topics_never_moves_or_names_a_foreign_one() {
     let shop = Shop::open();
     let answer =

@@ -27,6 +27,7 @@ fn finds_the_stuck_group_sees_its_record_previews_resets_and_undoes() {
     let browser = Browser::open(&service.url("/"));
     browser.fill("Search groups", &team);
     browser.see("tr.trouble", "Stalled");
+    browser.see("tr.trouble .caption", "Stuck");
     assert_eq!(browser.texts("td.name"), [stuck.as_str(), &healthy]);
     assert_eq!(browser.texts("td.lag"), ["3", "0"]);
     assert_eq!(browser.eval("document.activeElement.value"), team, "refreshes leave the focus alone");
@@ -68,6 +69,36 @@ fn finds_the_stuck_group_sees_its_record_previews_resets_and_undoes() {
     browser.see(".notice", "Reset undone");
     assert_eq!(kafka.commits(&stuck, &topic), [Some(10), Some(7)]);
     browser.assert_quiet();
+}
+
+#[test]
+fn names_the_producer_that_holds_a_group_up_and_asks_before_a_streams_app_counts_twice() {
+    let (kafka, service) = support::start();
+    let (topic, producer) = (kafka.filled_topic(&[10]), unique("tx"));
+    let group = kafka.group(&topic, &[(0, 10)]);
+    kafka.create_topic(
+        &format!("{group}-totals-changelog"),
+        1,
+        rdkafka::admin::TopicReplication::Fixed(1),
+        &[],
+    );
+    let mut open = kafka.transaction_named(&producer);
+    open.send(&topic, [Record::new("held")]);
+    let browser = Browser::open(&view(&service, &["groups", &group], &[]));
+    browser.see(".notice", &producer);
+    browser.assert_quiet();
+    drop(browser);
+
+    let browser = Browser::open(&view(
+        &service,
+        &["groups", &group, "reset"],
+        &[("topics", &topic), ("target", "earliest")],
+    ));
+    browser.see(".notice", "would count records twice");
+    browser.click("Replay all the same");
+    browser.click("Reset 1 partition");
+    browser.see(".notice", "Reset done");
+    assert_eq!(kafka.commits(&group, &topic), [Some(0)]);
 }
 
 #[test]

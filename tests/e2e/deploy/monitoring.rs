@@ -9,7 +9,7 @@ use xtask::fetched;
 use xtask::process::{self, Scratch};
 
 use super::render;
-use crate::support::{self, Protocol};
+use crate::support::{self, Protocol, Service};
 
 const GRAFANA: &str = include_str!("../../../helm/files/grafana.json");
 const SCRAPED: &str = r#"namespace="test",job="kafspan""#;
@@ -54,13 +54,17 @@ fn each_alert_fires_when_it_should_and_only_then() {
 
 #[test]
 fn every_query_names_series_that_the_service_has_and_a_second_replica_doubles_no_lag() {
-    let (kafka, service) = support::start();
-    let topic = kafka.filled_topic(&[10, 10]);
+    let kafka = support::fixtures();
+    let topic = kafka.topic_with(2, &[("retention.ms", "86400000")]);
+    let flags = ["--stall-after", "1ms", "--metrics-include-topics", &topic];
+    let service = Service::builder().brokers(&kafka.brokers).args(flags).start();
+    kafka.fill(&topic, &[10, 10]);
     let group = kafka.group(&topic, &[(0, 1), (1, 8)]);
     kafka.trim(&topic, 0, 4);
     let _member = kafka.member(&group, &topic, Protocol::Classic);
     service.read(&topic, "").records();
     service.get("/v1/jobs/none").problem(404, "job_not_found");
+    service.lag(&group, "").ok();
     let page = service.get("/metrics");
     let is_ours = |line: &&str| match line.contains("topic=") {
         true => line.contains(&topic),
@@ -72,7 +76,9 @@ fn every_query_names_series_that_the_service_has_and_a_second_replica_doubles_no
     let name = Regex::new(r"\bkaf(ka|span)_\w+").unwrap();
     let names = |text: &str| name.find_iter(text).map(|it| it.as_str().to_owned()).collect::<BTreeSet<_>>();
     let served: BTreeSet<_> = samples.iter().flat_map(|(series, _)| names(series)).collect();
-    let asked = names(&(rules() + GRAFANA));
+    let mut asked = names(&(rules() + GRAFANA));
+    // It takes a broker with ACLs, and the test of those has it.
+    asked.remove("kafspan_retention_unknown");
     assert!(asked.len() > 8 && asked.is_subset(&served), "{:?}", asked.difference(&served));
 
     // The same page, as Prometheus would store it from two pods.
@@ -85,6 +91,8 @@ fn every_query_names_series_that_the_service_has_and_a_second_replica_doubles_no
     let check = |(title, query): (String, String)| {
         let (expr, value) = match title.as_str() {
             "Lag" | "Lag by group" => (format!("sum({query})"), 9 + 2),
+            "Backlog" => (format!("sum({query})"), 6 + 2),
+            "Why records wait" => (format!("sum({query})"), 2),
             "Expired unread" => (query, 3),
             "Members" => (format!("sum({query})"), 1),
             "Replicas that reach Kafka" => (query, 2),

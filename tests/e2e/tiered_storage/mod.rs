@@ -23,8 +23,15 @@ fn cluster(folder: &Path) -> Kafka {
     let storage = jars::tests_of("kafka-storage", RELEASE).unwrap();
     let libraries = env::join_paths([&jars::of(RELEASE).unwrap(), &storage]).unwrap();
     let source = workspace::root().join("tests/e2e/tiered_storage/SlowStorage.java");
-    process::output(Command::new("javac").arg("-cp").arg(libraries).arg("-d").arg(folder).arg(source))
-        .unwrap();
+    process::output(
+        Command::new("javac")
+            .args(["-Xlint:all,-path,-classfile", "-Werror", "-proc:none", "-cp"])
+            .arg(libraries)
+            .arg("-d")
+            .arg(folder)
+            .arg(source),
+    )
+    .unwrap();
     let properties = format!(
         "remote.log.storage.system.enable=true
 remote.log.storage.manager.class.name=SlowStorage

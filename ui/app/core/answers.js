@@ -11,8 +11,10 @@
 /**
  * @typedef {object} GroupRow
  * @property {string} group
+ * @property {string | null} kind
  * @property {string | null} state
  * @property {Status} status
+ * @property {string | null} cause
  * @property {Int | null} lag
  * @property {number | null} time_lag_ms
  * @property {boolean} partial
@@ -32,11 +34,22 @@
  * @property {number | null} time_lag_ms
  * @property {number | null} stalled_for_ms
  * @property {boolean} stalled
+ * @property {string | null} cause
  * @property {{ client_id: string, host: string } | null} owner
  * @property {Failure | null} error
  */
 
-/** @typedef {GroupRow & { members: number | null, expired: Int, catch_up_ms: number | null, partitions: PartitionLag[] }} GroupLag */
+/**
+ * @typedef {object} GroupDetails
+ * @property {number | null} members
+ * @property {Int | null} expired
+ * @property {Int | null} expires_in_ms
+ * @property {number | null} catch_up_ms
+ * @property {string | null} detail
+ * @property {PartitionLag[]} partitions
+ */
+
+/** @typedef {GroupRow & GroupDetails} GroupLag */
 
 /**
  * @typedef {object} Move

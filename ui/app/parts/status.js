@@ -32,6 +32,7 @@ export function statusBadge(status) {
 export function worstFirst(a, b) {
   return (
     STATUSES[a.status].rank - STATUSES[b.status].rank ||
+    Number(Boolean(b.cause)) - Number(Boolean(a.cause)) ||
     Number(b.time_lag_ms) - Number(a.time_lag_ms) ||
     Number(b.lag) - Number(a.lag)
   );
@@ -43,6 +44,6 @@ export function worstFirst(a, b) {
  */
 export function totalLag({ lag, partial }) {
   if (!partial || lag == null) return count(lag);
-  const title = "At least: a partition could not be asked, or has records and no commit";
+  const title = "At least: a partition could not be asked, is hidden from you, or has records and no commit";
   return h("abbr", { title }, `≥ ${count(lag)}`);
 }

@@ -55,16 +55,20 @@ export function groupView(page, group) {
     });
   }
 
-  /** @param {PartitionLag[]} rows */
-  function stallNotice(rows) {
-    const [worst, ...others] = rows.filter((row) => row.stalled);
-    if (!worst) return null;
+  /** @param {GroupLag} lag */
+  function causeNotice({ cause, detail, partitions }) {
+    const stalled = partitions.filter((row) => row.stalled);
+    const worst = stalled.find((row) => row.cause === cause);
+    if (!worst) return cause && notice(cause === "ahead" ? "bad" : "warn", words(cause), detail);
     const text = [
-      `Its commit has stood at offset ${worst.committed} for ${duration(worst.stalled_for_ms)}. `,
-      worst.owner ? "" : "No consumer is assigned to it. ",
-      others.length > 0 && `Also stalled: ${counted(others.length, "other partition")}.`,
+      worst.committed == null
+        ? `Records have waited for ${duration(worst.stalled_for_ms)}. `
+        : `Its commit has stood at offset ${worst.committed} for ${duration(worst.stalled_for_ms)}. `,
+      detail,
+      stalled.length > 1 && ` Also stalled: ${counted(stalled.length - 1, "other partition")}.`,
     ];
     const show =
+      cause !== "open_transaction" &&
       page.may("read", { topic: worst.topic }) &&
       button("Show the stuck record", () => showNext(worst), { class: "primary" });
     return notice("bad", `Partition ${worst.partition} of ${worst.topic} is stalled`, text, show);
@@ -84,8 +88,8 @@ export function groupView(page, group) {
         stat("Members", count(lag.members), lag.state ? words(lag.state).toLowerCase() : undefined),
         stat(
           "Expired",
-          h("span", { class: lag.expired > 0 && "loss" }, count(lag.expired)),
-          "removed unread",
+          h("span", { class: Boolean(lag.expired) && "loss" }, count(lag.expired)),
+          lag.expires_in_ms == null ? "removed unread" : `next in ${duration(Number(lag.expires_in_ms))}`,
         ),
       ),
       h(
@@ -130,14 +134,15 @@ export function groupView(page, group) {
         liveMark(answer),
         curlButton(call),
         topics.length > 0 && [
-          page.may("read", { topic: topics[0], group }) &&
+          lag?.kind !== "share" &&
+            page.may("read", { topic: topics[0], group }) &&
             h("a.button", { href: records }, icon("list"), "Unread records"),
           page.may("reset", { group }) &&
             h("a.button", { href: href(["groups", group, "reset"]) }, icon("rewind"), "Reset"),
         ],
       ),
       whenLoaded(answer, "Measuring the lag…", (lag) => [
-        stallNotice(lag.partitions),
+        causeNotice(lag),
         overview(lag),
         partitions(lag.partitions),
       ]),

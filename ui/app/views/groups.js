@@ -105,7 +105,7 @@ export function groupsView(page) {
       "tr",
       { key: row.group, class: row.status === "stalled" && "trouble" },
       h("td.name", null, h("a.row-link", { href: href(["groups", row.group]), title: row.group }, row.group)),
-      h("td.status", null, statusBadge(row.status)),
+      h("td.status", null, statusBadge(row.status), row.cause && h("div.caption", null, words(row.cause))),
       figureCell("lag", "Lag", totalLag(row)),
       figureCell("age", "Time lag", duration(row.time_lag_ms)),
       h("td.trend", null, sparkline(trendOf(cluster, row.group), tone)),

@@ -2,7 +2,7 @@
 
 /** @import { PartitionLag } from "../core/answers.js" */
 import { h } from "../core/dom.js";
-import { count, duration, NONE } from "../core/format.js";
+import { count, duration, NONE, words } from "../core/format.js";
 import { button } from "../parts/controls.js";
 import { lagBar, partitionName } from "../parts/logbar.js";
 import { figureCell, table } from "../parts/table.js";
@@ -23,7 +23,7 @@ const COLUMNS = {
  * @param {boolean} byLag
  */
 export function troubleFirst(rows, byLag) {
-  const rank = (/** @type {PartitionLag} */ row) => (row.stalled ? 0 : row.error || row.ahead ? 1 : 2);
+  const rank = (/** @type {PartitionLag} */ row) => (row.stalled ? 0 : row.error || row.cause ? 1 : 2);
   rows.sort((a, b) => rank(a) - rank(b) || (byLag || a.stalled ? Number(b.lag) - Number(a.lag) : 0));
 }
 
@@ -59,7 +59,7 @@ function caption(row) {
   if (row.error) return h("div.caption.loss", null, row.error.detail);
   const remarks = [
     row.stalled && `stalled ${duration(row.stalled_for_ms)}`,
-    row.ahead && "past the end",
+    row.ahead ? "past the end" : row.cause && row.cause !== "stuck" && words(row.cause).toLowerCase(),
     Boolean(row.expired) && `${count(row.expired)} expired`,
   ].filter(Boolean);
   return h(

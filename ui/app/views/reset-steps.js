@@ -52,7 +52,7 @@ function undoSlot(key) {
  * @param {Page} page
  * @param {string} group
  * @param {Loaded<GroupLag>} lag
- * @param {(direction: string) => void} replan
+ * @param {(change: { direction?: string, keepState?: boolean }) => void} replan
  */
 export function resetSteps(page, group, lag, replan) {
   const path = pathOf("groups", group, "reset");
@@ -100,8 +100,16 @@ export function resetSteps(page, group, lag, replan) {
         "warn",
         "This time lies ahead of some commits",
         `It would skip ${counted(plan.skips, "unread offset")}. Check the time and its zone, or choose:`,
-        button("Only rewind", () => replan("back")),
-        button("Allow skipping", () => replan("any")),
+        button("Only rewind", () => replan({ direction: "back" })),
+        button("Allow skipping", () => replan({ direction: "any" })),
+      );
+    }
+    if (plan.blocked_by === "streams_state") {
+      return notice(
+        "warn",
+        "This Streams app would count records twice",
+        "Its state stores stay as they are. To start afresh, use kafka-streams-application-reset.",
+        button("Replay all the same", () => replan({ keepState: true })),
       );
     }
     if (plan.blocked_by || !apply) {

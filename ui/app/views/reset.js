@@ -28,6 +28,7 @@ export function resetView(page, group) {
     time: query.time ?? instant(Date.now() - 15 * 60_000),
     offset: query.offset ?? "",
     direction: query.direction ?? "",
+    keepState: false,
     // Each is `topic` or `topic:partition`. A topic's name has no spaces.
     topics: query.topics?.split(" ") ?? [],
   };
@@ -38,8 +39,8 @@ export function resetView(page, group) {
     if (!lag.value && !linked.length) choice.topics = resettable(answer);
     return answer;
   });
-  const steps = resetSteps(page, group, lag, (direction) => {
-    edit({ direction });
+  const steps = resetSteps(page, group, lag, (change) => {
+    edit({ direction: choice.direction, ...change });
     preview();
   });
 
@@ -49,9 +50,9 @@ export function resetView(page, group) {
   }
 
   function call() {
-    const { target, time, offset, topics, direction } = choice;
+    const { target, time, offset, topics, direction, keepState } = choice;
     const to = target === "time" ? time : target === "offset" ? `offset:${offset}` : target;
-    const body = JSON.stringify({ cluster, topics, to, direction: direction || undefined });
+    const body = JSON.stringify({ cluster, topics, to, direction: direction || undefined, keep_state: keepState || undefined });
     return { path: pathOf("groups", group, "reset"), body };
   }
 
@@ -60,7 +61,7 @@ export function resetView(page, group) {
    * @param {Partial<typeof choice>} change
    */
   function edit(change) {
-    Object.assign(choice, { direction: "" }, change);
+    Object.assign(choice, { direction: "", keepState: false }, change);
     steps.withdraw();
     page.redraw();
   }

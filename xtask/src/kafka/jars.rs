@@ -14,6 +14,9 @@ pub const VERSION_VARIABLE: &str = "TEST_KAFKA_VERSION";
 const DEFAULT_VERSION: &str = "4.4.0";
 
 pub const CONSUMER_GROUPS: &str = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand";
+pub const SHARE_GROUPS: &str = "org.apache.kafka.tools.consumer.group.ShareGroupCommand";
+pub const STREAMS_GROUPS: &str = "org.apache.kafka.tools.streams.StreamsGroupCommand";
+pub const TRANSACTIONS: &str = "org.apache.kafka.tools.TransactionsCommand";
 pub const CONSOLE_CONSUMER: &str = "org.apache.kafka.tools.consumer.ConsoleConsumer";
 pub const ACLS: &str = "org.apache.kafka.tools.AclCommand";
 pub const CONFIGS: &str = "org.apache.kafka.tools.ConfigCommand";
@@ -42,7 +45,16 @@ pub fn java(options: &[&str], class: &str) -> Result<Command> {
     java_on(&[of(DEFAULT_VERSION)?], options, class)
 }
 
-/// The same on a class path of your own.
+/// The command that runs a class or source file with Kafka Streams, less RocksDB.
+pub fn java_with_streams(class: &str) -> Result<Command> {
+    java_on(&with_streams()?, LIGHT_JVM, class)
+}
+
+pub fn with_streams() -> Result<[PathBuf; 2]> {
+    Ok([of(DEFAULT_VERSION)?, extra("kafka-streams", DEFAULT_VERSION, None)?])
+}
+
+/// On a class path of your own.
 pub(super) fn java_on(class_path: &[PathBuf], options: &[&str], class: &str) -> Result<Command> {
     let mut command = Command::new("java");
     command.args(options).arg("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn");
@@ -62,14 +74,22 @@ pub fn of(version: &str) -> Result<PathBuf> {
 
 /// The jar with the tests of one of Kafka's modules, such as `kafka-storage`.
 pub fn tests_of(module: &str, version: &str) -> Result<PathBuf> {
-    let folder = fetch(version)?.with_file_name("tests");
-    let jar = folder.join(format!("{module}-{version}-test.jar"));
+    extra(module, version, Some("test"))
+}
+
+fn extra(module: &str, version: &str, classifier: Option<&str>) -> Result<PathBuf> {
+    let folder = fetch(version)?.with_file_name("extras");
+    let [in_name, in_coordinates] =
+        ['-', ':'].map(|mark| classifier.map(|it| format!("{mark}{it}")).unwrap_or_default());
+    let jar = folder.join(format!("{module}-{version}{in_name}.jar"));
+    let lock = File::create(folder.with_file_name("lock"))?;
+    lock.lock()?;
     if !jar.exists() {
         process::output(Command::new("mvn").current_dir(workspace::target_dir()).args([
             "--quiet",
             "--batch-mode",
             "dependency:copy",
-            &format!("-Dartifact=org.apache.kafka:{module}:{version}:jar:test"),
+            &format!("-Dartifact=org.apache.kafka:{module}:{version}:jar{in_coordinates}"),
             &format!("-DoutputDirectory={}", folder.display()),
         ]))?;
     }

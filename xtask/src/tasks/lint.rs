@@ -17,6 +17,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     process::run(cargo().args(["fmt", "--all", "--check"]))?;
     process::run(cargo().args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
     python()?;
+    java()?;
     dashboard()
 }
 
@@ -28,6 +29,19 @@ fn python() -> Result<()> {
         process::run(python.arg(root().join("docs/examples")))?;
     }
     Ok(())
+}
+
+/// The compiler's own lint, on the tests' Java clients. The test of tiered storage does the same for its plug-in.
+fn java() -> Result<()> {
+    install::ensure_installed([&install::JSHELL])?;
+    let (classes, mut javac) = (process::Scratch::new()?, Command::new("javac"));
+    javac
+        .args(["-Xlint:all,-path,-classfile", "-Werror", "-proc:none", "-encoding", "UTF-8", "-d"])
+        .arg(classes.path());
+    javac.arg("-cp").arg(std::env::join_paths(xtask::kafka::jars::with_streams()?)?);
+    let sources =
+        ["differential/Oracle.java", "differential/Writer.java", "kinds/Counter.java", "kinds/Sharer.java"];
+    process::run(javac.args(sources).current_dir(root().join("tests/e2e")))
 }
 
 /// Types, lint rules and formatting of `ui/`.

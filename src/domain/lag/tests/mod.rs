@@ -1,3 +1,5 @@
+mod watching;
+
 use std::time::Duration;
 
 use proptest::collection::vec;
@@ -48,9 +50,21 @@ fn models() -> impl Strategy<Value = Model> {
         .prop_map(|(start, slots, committed)| Model { start, slots, committed })
 }
 
-fn group(partitions: Vec<PartitionLag>) -> GroupLag {
-    let summary = GroupSummary::new("billing".into(), GroupState::Empty, Some(0), &partitions);
-    GroupLag { summary, partitions }
+fn circumstances() -> Circumstances {
+    Circumstances {
+        name: "billing".into(),
+        kind: None,
+        state: GroupState::Empty,
+        members: Some(0),
+        subscribed: None,
+        rhythm: Rhythm::default(),
+        stall_after: None,
+    }
+}
+
+fn group(mut partitions: Vec<PartitionLag>) -> GroupLag {
+    circumstances().judge(&mut partitions);
+    GroupLag::new(&circumstances(), partitions)
 }
 
 proptest! {
@@ -95,8 +109,10 @@ proptest! {
 }
 
 fn plain(partition: i32, committed: i64, end: i64) -> PartitionLag {
-    let log = Model { start: 0, slots: vec![Some(NOW); end as usize], committed: Some(committed) };
-    PartitionLag { at: TopicPartition::new("orders", partition), ..log.row() }
+    let mut row =
+        PartitionLag::new(TopicPartition::new("orders", partition), Some(committed), &Log::new(0, end, end));
+    row.learn(Unread::Record(OffsetAndTimestamp { offset: committed, timestamp: Some(NOW) }), NOW);
+    row
 }
 
 #[test]
@@ -120,56 +136,4 @@ fn a_skipped_probe_makes_the_time_lag_unknown_rather_than_low() {
     let skipped = PartitionLag::new(TopicPartition::new("orders", 1), Some(1), &Log::new(0, 5, 5));
     let summary = group(vec![plain(0, 2, 5), skipped]).summary;
     assert_eq!((summary.lag, summary.time_lag_ms, summary.partial), (Some(7), None, false));
-}
-
-/// The summary after look-ups at the given seconds, each of some partitions' commit and end.
-fn after(look_ups: &[(u64, &[(i64, i64)])]) -> GroupSummary {
-    let mut history = History::default();
-    let mut rows = Vec::new();
-    for (second, partitions) in look_ups {
-        rows = (0..)
-            .zip(*partitions)
-            .map(|(partition, &(committed, end))| plain(partition, committed, end))
-            .collect();
-        history.observe(&"billing".into(), &mut rows, Duration::from_secs(*second));
-    }
-    group(rows).summary
-}
-
-#[test]
-fn the_status_follows_the_rates() {
-    let catching_up = after(&[(0, &[(0, 1000)]), (10, &[(300, 1100)])]);
-    assert_eq!((catching_up.status, catching_up.catch_up_ms), (Status::CatchingUp, Some(40_000)));
-    assert_eq!(after(&[(0, &[(0, 1000)]), (10, &[(100, 1300)])]).status, Status::FallingBehind);
-    assert_eq!(after(&[(0, &[(0, 50)]), (10, &[(1000, 1090)])]).status, Status::Steady);
-    let recovered = after(&[(0, &[(0, 9)]), (60, &[(1, 9000)]), (120, &[(5000, 9100)])]);
-    assert_eq!(recovered.status, Status::CatchingUp);
-}
-
-#[test]
-fn the_status_is_unknown_without_a_usable_past() {
-    assert_eq!(after(&[(0, &[(0, 9)])]).status, Status::Unknown);
-    assert_eq!(after(&[(0, &[(0, 9)]), (9, &[(5, 9)])]).status, Status::Unknown);
-    assert_eq!(after(&[(0, &[(0, 9)]), (3600, &[(5, 9)])]).status, Status::Unknown);
-    assert_eq!(after(&[(0, &[(5, 9)]), (20, &[(0, 9)])]).status, Status::Unknown, "a reset");
-    assert_eq!(after(&[(0, &[])]).status, Status::Unknown);
-}
-
-#[test]
-fn one_stuck_partition_stalls_the_group() {
-    let summary =
-        after(&[(0, &[(0, 900), (3, 4)]), (20, &[(400, 900), (3, 4)]), (31, &[(800, 900), (3, 4)])]);
-    assert_eq!((summary.status, summary.stalled_for_ms), (Status::Stalled, Some(31_000)));
-}
-
-#[test]
-fn an_idle_topic_is_not_stalled_even_when_a_record_arrives() {
-    assert_eq!(after(&[(0, &[(4, 4)]), (600, &[(4, 4)])]).status, Status::Drained);
-    assert_eq!(after(&[(0, &[(4, 4)]), (600, &[(4, 5)])]).stalled_for_ms, Some(0));
-}
-
-#[test]
-fn a_late_sweep_does_not_erase_the_past() {
-    let summary = after(&[(0, &[(0, 100)]), (20, &[(60, 100)]), (19, &[(55, 100)]), (21, &[(63, 100)])]);
-    assert_eq!(summary.status, Status::CatchingUp);
 }

@@ -17,14 +17,14 @@ use kafka_protocol::messages::offset_fetch_request::{
 use kafka_protocol::messages::{OffsetCommitRequest, OffsetDeleteRequest, OffsetFetchRequest, TopicName};
 use kafka_protocol::protocol::StrBytes;
 
-use super::Cluster;
-use super::error::{About, KafkaError, KafkaResult};
-use super::groups::exists;
-use super::messages::{by_partition, by_topic, known};
-use super::routing::{Answers, Broker, GroupId, Policy};
+use super::exists;
 use crate::domain::error::Result;
 use crate::domain::partition::{Commit, PerPartition, TopicPartition};
 use crate::domain::topic::Topic;
+use crate::kafka::Cluster;
+use crate::kafka::error::{About, KafkaError, KafkaResult};
+use crate::kafka::messages::{by_partition, by_topic, known};
+use crate::kafka::routing::{Answers, Broker, GroupId, Policy};
 
 /// A group's answer on each partition. An offset below 0 means that it has no commit there.
 type Entries = Answers<TopicPartition, Commit>;
@@ -49,7 +49,7 @@ impl Cluster {
     }
 
     /// `commits` for many groups, in few requests.
-    pub async fn commits_of_groups(
+    pub(super) async fn commits_of_groups(
         &self,
         groups: Vec<Arc<str>>,
         partitions: Option<&[TopicPartition]>,
@@ -130,7 +130,7 @@ impl Cluster {
         self.write_to_coordinator(group, partitions.to_vec(), "Delete (and Read on its topics)", write).await
     }
 
-    async fn write_to_coordinator<F>(
+    pub(super) async fn write_to_coordinator<F>(
         &self,
         group: &str,
         partitions: Vec<TopicPartition>,
@@ -186,9 +186,7 @@ async fn fetch_offsets(
                         };
                         (it.partition_index, KafkaError::check(it.error_code).map(|()| commit))
                     });
-                whole_unless(entries, |error| {
-                    error.is_retriable() && !error.is(ResponseError::UnknownTopicOrPartition)
-                })
+                whole_unless(entries, is_worth_a_retry)
             })
         };
     }
@@ -223,7 +221,7 @@ async fn fetch_offsets(
     try_join_all(groups.into_iter().map(one)).await
 }
 
-fn commits_among(group: &str, entries: Entries) -> Result<PerPartition<Commit>> {
+pub(super) fn commits_among(group: &str, entries: Entries) -> Result<PerPartition<Commit>> {
     let commit = |(at, entry): (TopicPartition, KafkaResult<Commit>)| match entry {
         Ok(commit) => (commit.offset >= 0).then_some(Ok((at, commit))),
         Err(error) if error.is(ResponseError::UnknownTopicOrPartition) => None,
@@ -234,8 +232,12 @@ fn commits_among(group: &str, entries: Entries) -> Result<PerPartition<Commit>> 
     entries.into_iter().filter_map(commit).collect()
 }
 
+pub(super) fn is_worth_a_retry(error: &KafkaError) -> bool {
+    error.is_retriable() && !error.is(ResponseError::UnknownTopicOrPartition)
+}
+
 /// Kafka reports some failures of a whole request on each of its partitions.
-fn whole_unless<K, T>(
+pub(super) fn whole_unless<K, T>(
     entries: Answers<K, T>,
     fails_all: fn(&KafkaError) -> bool,
 ) -> KafkaResult<Answers<K, T>> {

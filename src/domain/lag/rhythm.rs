@@ -1,0 +1,53 @@
+//! A group's usual time between commits, as far as look-ups at odd moments can tell it.
+
+use std::time::Duration;
+
+/// Six of a plain consumer's commit intervals.
+const LEAST_STALL: Duration = Duration::from_secs(30);
+const MISSED_COMMITS: u32 = 3;
+/// Look-ups that are far apart say nothing about the time between them.
+const MOST_UNSEEN: Duration = Duration::from_secs(60);
+const REMEMBERED: usize = 8;
+
+/// How long one commit stood while offsets waited.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Wait {
+    /// From the first look-up that showed this to the last.
+    pub stood: Duration,
+    /// From there to the look-up that showed the next commit.
+    pub unseen: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rhythm {
+    latest: [Wait; REMEMBERED],
+    count: usize,
+    usual: Wait,
+}
+
+impl Rhythm {
+    pub fn add(&mut self, wait: Wait) {
+        self.latest[self.count % REMEMBERED] = Wait { unseen: wait.unseen.min(MOST_UNSEEN), ..wait };
+        self.count += 1;
+        let mut sorted = self.latest;
+        sorted.sort_by_key(|wait| std::cmp::Reverse(wait.likely()));
+        // The second longest: look-ups miss most of some waits, and one outage is no rhythm.
+        self.usual = sorted[usize::from(self.count > 1)];
+    }
+
+    /// How long a commit may stand while a record waits.
+    pub fn stall_after(&self) -> Duration {
+        LEAST_STALL.max(MISSED_COMMITS * self.usual.likely())
+    }
+
+    /// The longest that the usual time between commits can be. Zero if each look-up finds a new commit.
+    pub fn step(&self) -> Duration {
+        if self.usual.stood.is_zero() { Duration::ZERO } else { self.usual.stood + 2 * self.usual.unseen }
+    }
+}
+
+impl Wait {
+    fn likely(&self) -> Duration {
+        self.stood + self.unseen / 2
+    }
+}
