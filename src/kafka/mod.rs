@@ -26,5 +26,5 @@ pub use librdkafka::{Change, CommitFailure, Journal, Membership, Waker};
 pub use offsets::OffsetQuery;
 pub use probe::{FirstRecord, Probe};
 pub use redact::is_secret_property;
-pub use scan::{Scan, Step};
+pub use scan::{Scan, Step, unpackers};
 pub use settings::{ClientSettings, MSK_IAM, PROTECTED_PROPERTIES, Properties, is_property, property_names};

@@ -28,7 +28,7 @@ use write_commits::GroupLocks;
 
 use crate::config::Settings;
 use crate::domain::error::{Code, Result};
-use crate::kafka::{Cluster, Journal};
+use crate::kafka::{Cluster, Journal, unpackers};
 use crate::registry::Registry;
 use crate::telemetry::counters::Counters;
 
@@ -54,6 +54,7 @@ impl Service {
     /// Does not wait for Kafka. Must be called within the runtime.
     pub fn start(settings: Settings) -> Result<Arc<Self>> {
         stream::workers();
+        unpackers();
         let (mut clusters, limits) = (Vec::new(), settings.cluster_limits());
         for configured in &settings.clusters {
             let cluster = Cluster::new(&configured.name, configured.client.clone(), limits.clone())?;

@@ -28,11 +28,13 @@ pub struct Connector {
     verifies_host: bool,
 }
 
+type Step = fn(&mut SslConnectorBuilder, &Tls) -> Fallible<()>;
+
 impl Connector {
     pub fn new(tls: &Tls) -> Result<Self, String> {
         let mut builder =
             SslConnector::builder(SslMethod::tls_client()).map_err(|error| error.to_string())?;
-        let steps: [(&str, fn(&mut _, &Tls) -> Fallible<()>); 3] = [
+        let steps: [(&str, Step); 3] = [
             ("the authorities or the revocation list", trust),
             ("the client's certificate, its key or the key's password", identify),
             ("the cipher suites, curves or signature algorithms", restrict),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use tokio::sync::Notify;
 
-pub const OWN_BYTES: usize = 4 << 20;
+const OWN_BYTES: usize = 4 << 20;
 const SHARED_BYTES: usize = 56 << 20;
 
 /// What all streams hold beyond their own.

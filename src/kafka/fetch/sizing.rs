@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::budget::{Memory, OWN_BYTES};
+use super::budget::Memory;
+use crate::kafka::batch::PREFIX_BYTES;
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -11,9 +12,10 @@ const MIB: usize = 1 << 20;
 pub const FIRST_BYTES: usize = 256 * KIB;
 pub const LEAST_BYTES: usize = 32 * KIB;
 /// Small enough to stay in the cache, and large enough that little of it is a batch that was cut short.
-const NEAR_BYTES: usize = MIB;
+const NEAR_BYTES: usize = 2 * MIB;
 const WIDEST_BYTES: usize = 8 * MIB;
-/// The most that one stream holds, in flight and queued.
+/// What one stream holds, in flight and queued, if the budget allows: at least, and at most.
+const NEAR_WINDOW: usize = 8 * MIB;
 const WIDEST_WINDOW: usize = 24 * MIB;
 /// On a thin link a fetch is kept to this long, so that records flow and a cut costs little.
 const LONGEST_TRANSFER: Duration = Duration::from_millis(250);
@@ -70,19 +72,31 @@ impl Link {
 
 /// What a stream may hold now: two fetches in flight and one being read, on each link that is wider than a near
 /// one. It opens only as the reader takes records, so one that stops early has not been sent much.
-pub fn window<'a>(links: impl Iterator<Item = &'a Link>, first_bytes: usize, memory: Memory) -> usize {
+pub fn window<'a>(
+    links: impl Iterator<Item = &'a Link>,
+    first_bytes: usize,
+    shape: &Shape,
+    memory: Memory,
+) -> usize {
     let (count, wide) = links.fold((0, 0), |(count, wide), link| {
         (count + 1, wide + if link.bytes > NEAR_BYTES { link.bytes } else { 0 })
     });
     let opened = (count * first_bytes).saturating_add(memory.released.saturating_mul(GROWTH));
-    (3 * wide).clamp(OWN_BYTES, WIDEST_WINDOW).min(opened).min(memory.most)
+    (3 * wide.max(shape.largest_batch)).clamp(NEAR_WINDOW, WIDEST_WINDOW).min(opened).min(memory.most)
+}
+
+/// A batch that is cut short is fetched again. So where they are large, a fetch is for a whole number of the next
+/// one's length, and for the start of the batch after them.
+pub fn in_whole_batches(bytes: usize, next_batch: Option<usize>) -> usize {
+    let large = next_batch.filter(|&length| length > bytes / 8);
+    large.map_or(bytes, |length| (bytes / length).max(1) * length + PREFIX_BYTES)
 }
 
 /// What a stream's batches have been like, to tell how many bytes a range is.
 #[derive(Debug, Default)]
 pub struct Shape {
     bytes_per_offset: Option<f64>,
-    pub largest_batch: usize,
+    largest_batch: usize,
 }
 
 impl Shape {
@@ -117,7 +131,7 @@ mod tests {
 
     #[test]
     fn distance_widens_fetches_and_a_thin_link_narrows_them() {
-        assert_eq!([settled(0.3, 3e9), settled(3.0, 3e9), settled(20.0, 3e9)], [1024, 3515, 8192]);
+        assert_eq!([settled(0.3, 3e9), settled(3.0, 3e9), settled(20.0, 3e9)], [2048, 3515, 8192]);
         assert_eq!([settled(30.0, 625e3), settled(30.0, 1e4)], [152, 32]);
     }
 }

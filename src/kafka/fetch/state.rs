@@ -120,7 +120,12 @@ impl FetchState {
                 backoff: Backoff::default(),
             });
         }
-        let window = sizing::window(self.sources.values().map(|source| &source.link), first_bytes, memory);
+        let window = sizing::window(
+            self.sources.values().map(|source| &source.link),
+            first_bytes,
+            &self.shape,
+            memory,
+        );
         let busy =
             self.sources.iter().filter(|(broker, it)| it.in_flight > 0 || fetchable.contains_key(broker));
         let share = (window / busy.count().max(1)).max(LEAST_BYTES);
@@ -140,15 +145,14 @@ impl FetchState {
                     continue;
                 }
                 let waits = indexes.iter().all(|&index| self.is_at_log_end(index));
-                // A batch that is cut short is fetched again, so large ones need room for several.
-                let wanted =
-                    if waits { FIRST_BYTES } else { source.link.bytes().max(4 * self.shape.largest_batch) };
-                let (wanted, room) =
-                    (wanted.min(share).min(self.config.fetch_max_bytes), window.saturating_sub(held));
+                let wanted = if waits { FIRST_BYTES } else { source.link.bytes() };
+                let (wanted, room) = (wanted.min(share), window.saturating_sub(held));
                 if held > 0 && room < wanted.min(window / 3).max(1) {
                     continue;
                 }
-                let max_bytes = wanted.min(room.max(LEAST_BYTES));
+                let next_batch = self.partitions[indexes[0]].announced.map(|(_, length)| length);
+                let max_bytes = sizing::in_whole_batches(wanted.min(room.max(LEAST_BYTES)), next_batch);
+                let max_bytes = max_bytes.min(self.config.fetch_max_bytes);
                 held += if waits { 0 } else { max_bytes };
                 fetches.push(self.fetch(*broker, indexes, max_bytes, waits, now));
             }

@@ -1,6 +1,6 @@
 //! Records of partitions from given offsets, each once and in order: what every stream reads.
 //!
-//! Its work runs on the task that polls it, and on tasks that it spawns there. Fetching runs elsewhere.
+//! Records are visited on the task that polls it. Fetching and unpacking run elsewhere.
 
 mod unpacker;
 
@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::unpacker::Unpacker;
+pub use self::unpacker::workers as unpackers;
 use super::Cluster;
 use super::batch::{Batch, Entry, Progress, Records};
 use super::fetch::{Content, Delivery, Fetcher, Purpose, corrupt};

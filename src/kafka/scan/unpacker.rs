@@ -1,8 +1,10 @@
 //! Unpacks the next few deliveries on other threads, while the reader works on the one before.
 
 use std::collections::VecDeque;
+use std::sync::LazyLock;
 
 use futures_util::FutureExt;
+use tokio::runtime::{Builder, Runtime};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::domain::error::{Code, Result};
@@ -15,6 +17,18 @@ const LARGEST_PIECE: usize = 3 * PIECE_BYTES;
 const PIECES_AHEAD: usize = 4;
 /// Less than this is unpacked sooner than it is handed over.
 const WORTH_A_TASK: usize = 64 << 10;
+
+/// One thread a core for all streams. A task that a busy reader spawned on its own runtime would wait for that
+/// reader's thread while another lay idle (tokio-rs/tokio#4941).
+pub fn workers() -> &'static Runtime {
+    static WORKERS: LazyLock<Runtime> = LazyLock::new(|| {
+        Builder::new_multi_thread()
+            .thread_name("unpack")
+            .build()
+            .expect("threads can be started at the start")
+    });
+    &WORKERS
+}
 
 pub struct Unpacker {
     pub fetcher: Fetcher,
@@ -80,7 +94,7 @@ impl Unpacker {
             self.ahead.push_back(
                 match packed * self.growth >= WORTH_A_TASK && self.fetcher.is_current(delivery.ticket) {
                     true => {
-                        Piece::Unpacking(AbortOnDropHandle::new(tokio::spawn(async { unpack(delivery) })))
+                        Piece::Unpacking(AbortOnDropHandle::new(workers().spawn(async { unpack(delivery) })))
                     }
                     false => Piece::Waiting(delivery),
                 },

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::place::Note;
 
-const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 512 << 10;
 /// Room for the line that fills a chunk, so that the buffer seldom has to grow.
 const CHUNK_SLACK: usize = 16 << 10;
 const CHUNKS_QUEUED: usize = 2;

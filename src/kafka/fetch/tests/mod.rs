@@ -225,6 +225,6 @@ fn nothing_is_fetched_while_the_reader_has_its_fill() {
     let random = &mut Rng::with_seed(0);
     let config = Config { fetch_max_bytes: usize::MAX, ..config(Purpose::Follow, random) };
     let mut run = Run::new(Model::new(PARTITIONS, random), config, |_| (0, None));
-    assert!(run.state.requests(run.now, Memory { held: 4 << 20, ..ROOMY }).is_empty());
+    assert!(run.state.requests(run.now, Memory { held: 8 << 20, ..ROOMY }).is_empty());
     assert!(!run.state.requests(run.now, Memory { held: 1 << 20, ..ROOMY }).is_empty());
 }
