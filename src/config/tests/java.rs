@@ -62,10 +62,10 @@ fn what_matters_and_cannot_be_honoured_stops_the_start() {
     }
     sasl("SCRAM", "").is_refused(&["SCRAM-SHA-512"]);
     properties("schema.registry.ssl.keystore.password=canary").is_refused(&["cannot be honoured"]);
-    properties("ssl.truststore.location=DIR/store")
+    properties("ssl.truststore.location=<DIR>/store")
         .file("store", [0xFE, 0xED, 0xFE, 0xED])
         .is_refused(&["keytool -importkeystore"]);
-    properties("ssl.keystore.location=DIR/store")
+    properties("ssl.keystore.location=<DIR>/store")
         .file("store", "canary")
         .is_refused(&["neither PEM nor PKCS12"]);
 }

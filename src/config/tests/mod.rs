@@ -10,7 +10,7 @@ use secrecy::ExposeSecret;
 use super::{Settings, Sources};
 use crate::domain::error::Result;
 
-/// What a user has written. `DIR` in any of it stands for the folder of the files.
+/// What a user has written. `<DIR>` in any of it stands for the folder of the files.
 struct Written {
     folder: tempfile::TempDir,
     flags: Vec<String>,
@@ -23,16 +23,16 @@ fn flags(flags: &[&str]) -> Written {
 }
 
 fn toml(text: impl AsRef<[u8]>) -> Written {
-    flags(&["--config", "DIR/kafspan.toml"]).file("kafspan.toml", text)
+    flags(&["--config", "<DIR>/kafspan.toml"]).file("kafspan.toml", text)
 }
 
 fn properties(text: impl AsRef<[u8]>) -> Written {
-    flags(&["--kafka-config", "DIR/client.properties"]).file("client.properties", text)
+    flags(&["--kafka-config", "<DIR>/client.properties"]).file("client.properties", text)
 }
 
 impl Written {
     fn placed(&self, text: &str) -> String {
-        text.replace("DIR", self.folder.path().to_str().unwrap())
+        text.replace("<DIR>", self.folder.path().to_str().unwrap())
     }
 
     fn flags(mut self, flags: &[&str]) -> Self {

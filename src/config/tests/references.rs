@@ -16,7 +16,7 @@ fn client_id(value: &str) -> Written {
 }
 
 fn with_key(written: Written, key: &str) -> Written {
-    written.file("key", key).flags(&["--key-file", "DIR/key"])
+    written.file("key", key).flags(&["--key-file", "<DIR>/key"])
 }
 
 #[test]
@@ -45,9 +45,9 @@ fn references_come_from_variables_and_files() {
         ("a-${env:PART}-${env:PART}", "a-b-b"),
         ("${env:NESTED}", "${env:PART}"),
         ("${env:SEALED}", "pass wörd"),
-        ("${file:DIR/secret}", "one=two "),
-        ("${dir:DIR:secret}", "one=two "),
-        ("${file:DIR/secret:one}", "two"),
+        ("${file:<DIR>/secret}", "one=two "),
+        ("${dir:<DIR>:secret}", "one=two "),
+        ("${file:<DIR>/secret:one}", "two"),
         ("pa$$word${", "pa$$word${"),
     ] {
         let written = with_key(client_id(reference), KEY).file("secret", "\u{feff}one=two \r\n");
@@ -77,7 +77,7 @@ proptest! {
     #[test]
     fn any_text_survives_encryption(secret in "[^\0]{1,40}") {
         let written = flags(&[]).file("key", KEY);
-        let keys = Keys::read(&Value::new(&written.placed("DIR/key"), String::new())).unwrap();
+        let keys = Keys::read(&Value::new(&written.placed("<DIR>/key"), String::new())).unwrap();
         let kafka = with_key(flags(&["-X", &format!("ssl.key.password={}", keys.encrypt(&secret).unwrap())]), KEY).kafka();
         prop_assert_eq!(&kafka[1], &format!("ssl.key.password={secret}"));
     }
