@@ -1,6 +1,6 @@
 //! Two replicas that share their jobs through a state topic.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::consume::{acknowledge, join, next_checkpoint, next_records};
 use crate::support::{self, Record, Service, unique};
@@ -35,7 +35,9 @@ fn a_job_is_at_once_read_committed_and_cancelled_through_another_replica_and_sur
     let outsider = Service::start(&support::shared_brokers());
     let stored = outsider.read(&state, "");
     assert!(!stored.text().contains("payload-canary"));
-    assert!(stored.records().iter().all(|record| record["value"]["version"] == 1));
+    let is_a_freed_turn =
+        |record: &Value| record["value"].is_null() && record["key"].to_string().contains("/claim/");
+    assert!(stored.records().iter().all(|record| record["value"]["version"] == 1 || is_a_freed_turn(record)));
     let settings = kafka.tool("org.apache.kafka.tools.TopicCommand", &["--describe", "--topic", &state]);
     assert!(settings.contains("cleanup.policy=compact"), "{settings}");
 }

@@ -34,6 +34,8 @@ pub struct Trend {
     pub produced_per_second: f64,
     pub consumed_per_second: f64,
     pub span: Duration,
+    /// The larger of the lags at its two ends.
+    pub most_lag: i64,
 }
 
 /// A row's claim to a probe, when they are short.
@@ -223,6 +225,7 @@ impl Track {
             produced_per_second: (self.last.end - self.base.end) as f64 / span.as_secs_f64(),
             consumed_per_second: (self.last.consumed - self.base.consumed) as f64 / span.as_secs_f64(),
             span,
+            most_lag: self.base.lag().max(self.last.lag()),
         });
         let waited_at_most = self.cleared.map(|cleared| self.last.at - cleared);
         Past { trend, waited_at_most, reads_uncommitted: self.reads_uncommitted }

@@ -14,7 +14,7 @@ mod total;
 pub use self::allot::in_turn;
 pub use self::cause::{Cause, Circumstances, Transaction, worst};
 pub use self::gate::Gates;
-pub use self::history::{Claim, History, Past};
+pub use self::history::{Claim, History, Past, Trend};
 pub use self::rhythm::{Rhythm, Wait};
 pub use self::row::{Owner, PartitionLag, Retention, Unread, next_to_read};
 pub use self::sweep::{Sweep, SweptGroup, TopicLogs};

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use super::Trend;
+
 /// Six of a plain consumer's commit intervals.
 const LEAST_STALL: Duration = Duration::from_secs(30);
 const MISSED_COMMITS: u32 = 3;
@@ -43,6 +45,15 @@ impl Rhythm {
     /// The longest that the usual time between commits can be. Zero if each look-up finds a new commit.
     pub fn step(&self) -> Duration {
         if self.usual.stood.is_zero() { Duration::ZERO } else { self.usual.stood + 2 * self.usual.unseen }
+    }
+
+    /// By how much a second a row's two rates can differ although the group keeps up: its lag swings by what comes
+    /// between two commits. That may be all of a small lag, even if each look-up finds a new commit.
+    pub fn noise(&self, trend: &Trend) -> f64 {
+        let produced_in = |time: Duration| trend.produced_per_second * time.as_secs_f64();
+        let small_lag = Some(trend.most_lag as f64)
+            .filter(|&lag| lag <= produced_in(MOST_UNSEEN.min(2 * self.usual.unseen)));
+        produced_in(self.step()).max(small_lag.unwrap_or(0.0)) / trend.span.as_secs_f64()
     }
 }
 

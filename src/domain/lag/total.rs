@@ -155,8 +155,7 @@ fn heading(group: &Circumstances, rows: &[&PartitionLag]) -> Option<(Status, Opt
             let trend = row.past.trend?;
             produced += trend.produced_per_second;
             consumed += trend.consumed_per_second;
-            // The lag of a group that keeps up still swings by what comes between two of its commits.
-            noise += trend.produced_per_second * group.rhythm.step().div_duration_f64(trend.span);
+            noise += group.rhythm.noise(&trend);
             *lag.get_or_insert(0.0) += row.lag? as f64;
         }
     }

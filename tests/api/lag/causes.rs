@@ -97,6 +97,7 @@ fn an_open_transaction_is_blamed_on_its_producer_in_lag_and_noted_in_reads() {
     let theirs = kafka.tool(jars::TRANSACTIONS, &["describe", "--transactional-id", &name]);
     let row: Vec<_> = theirs.lines().last().unwrap().split_whitespace().collect();
     assert_eq!(row[1..3], [name.clone(), transaction["producer_id"].to_string()], "{theirs}");
+    kafka.commit(&group, &topic, &[(1, 5)]);
     assert_named(&service, &group, "open_transaction", &name);
 
     let unread = service.read(&topic, &format!("from=group:{group}&partitions=0&events=true"));
@@ -115,7 +116,7 @@ fn an_open_transaction_is_blamed_on_its_producer_in_lag_and_noted_in_reads() {
         kafka.commit(&group, &topic, &[(0, offset)]);
         service.lag(&group, "").ok();
     }
-    assert_eq!(fields(&service.lag(&group, "").ok(), ["cause", "backlog"]), json!([null, 30]));
+    assert_eq!(fields(&service.lag(&group, "").ok(), ["cause", "backlog"]), json!(["open_transaction", 27]));
 }
 
 #[test]

@@ -134,7 +134,7 @@ fn lists_hints_and_metrics_show_only_the_callers_own() {
         ("/v1/groups", "GROUP"),
         ("/v1/groups?max_age=1m", "GROUP"),
         ("/v1/groups/GROUP/lag", "TOPIC"),
-        ("/v1/groups/GROUP/lag?max_lag=0", "TOPIC"),
+        ("/v1/groups/GROUP/lag?max_lag=0", "GROUP"),
         ("/v1/groups/GROUP/offsets", "TOPIC"),
         ("/metrics", "GROUP"),
         ("/v1/topics/TOPICx/records", "`TOPIC`"),
