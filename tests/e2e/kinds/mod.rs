@@ -20,6 +20,7 @@ impl Client {
     fn start(file: &str, arguments: &[&str]) -> Self {
         let source = workspace::root().join("tests/e2e/kinds").join(file);
         let mut java = jars::java_with_streams(source.to_str().unwrap()).unwrap();
+        java.env("JDK_JAVA_OPTIONS", "-Dorg.slf4j.simpleLogger.log.org.apache.kafka=error");
         Self(Child::spawn(java.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped())).unwrap())
     }
 

@@ -46,7 +46,9 @@ proptest! {
             let committed = (second.min(stops_at) / period).floor() * period;
             let summary = watch.look(second, vec![plain(0, (committed * 100.0) as i64, (second * 100.0) as i64 + 1)]);
             if (known_by..stops_at).contains(&second) {
-                prop_assert_eq!(summary.status, Status::Steady, "at {}", second);
+                // Look-ups that are nearly as far apart as the commits cannot always rule a stall out.
+                let is_open = summary.status == Status::Unknown && (gap..2.0 * gap).contains(&period);
+                prop_assert!(summary.status == Status::Steady || is_open, "{} at {}", summary.status, second);
             }
             if summary.status == Status::Stalled && second > stops_at {
                 break;
