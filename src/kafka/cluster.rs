@@ -1,7 +1,7 @@
 //! One Kafka cluster, as the rest of kafspan sees it. Other files add its look-ups, each through the router.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
@@ -23,6 +23,8 @@ pub struct Cluster {
     pub(super) budget: Arc<Budget>,
     pub(super) max_record_bytes: usize,
     pub(super) probe_turns: Semaphore,
+    /// By the last list, which is how the next one knows what it lacks.
+    pub(super) listed_groups: Mutex<Arc<[Arc<str>]>>,
 }
 
 #[derive(Clone)]
@@ -46,6 +48,7 @@ impl Cluster {
             budget: limits.budget,
             max_record_bytes: limits.max_record_bytes,
             probe_turns: Semaphore::new(MOST_PROBES_AT_ONCE),
+            listed_groups: Mutex::default(),
         }))
     }
 

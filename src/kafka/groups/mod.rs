@@ -2,55 +2,21 @@
 
 mod commits;
 mod describe;
+mod list;
 mod share;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kafka_protocol::ResponseError;
-use kafka_protocol::messages::ListGroupsRequest;
 
 use super::Cluster;
-use super::error::{KafkaError, KafkaResult, Kind};
-use super::routing::{Broker, BrokerId, GroupId, Policy};
-use crate::domain::error::{Error, Result};
+use super::error::{KafkaError, KafkaResult};
+use super::routing::{Broker, GroupId, Policy};
+use crate::domain::error::Result;
 use crate::domain::group::{Group, GroupKind, GroupListing, GroupOffsets, GroupState};
 
-/// A coordinator that is loading will be done in a moment. A dead broker will not, and no other has its share.
-const LISTING: Policy = Policy {
-    retries: |error, failures| {
-        error.is_retriable() && failures < if matches!(error.kind, Kind::Response(_)) { 8 } else { 1 }
-    },
-    ..Policy::LOOKUP
-};
-
 impl Cluster {
-    /// The groups that read topics, by name, and an error if some broker did not tell its share of them.
-    pub async fn list_groups(&self) -> Result<(Vec<GroupListing>, Option<Error>)> {
-        let brokers: Vec<_> = self.brokers().await?.iter().map(|broker| BrokerId(broker.id)).collect();
-        let list = |broker: Arc<Broker>, ids: Vec<BrokerId>| async move {
-            let answer = broker.call(0..=5, |_| ListGroupsRequest::default()).await?;
-            let groups = KafkaError::check(answer.error_code).map(|()| answer.groups);
-            Ok(ids.into_iter().map(|id| (id, groups.clone())).collect())
-        };
-        let (mut groups, mut gap) = (Vec::new(), None);
-        for (BrokerId(broker), share) in self.router.retry(brokers, LISTING, list).await? {
-            let share = share.map_err(|error| gap = Some(error)).unwrap_or_default();
-            for listed in share {
-                let Some(kind) = kind(&listed.group_type, &listed.protocol_type) else { continue };
-                self.router.learn_coordinator(&listed.group_id, broker);
-                groups.push(GroupListing {
-                    name: listed.group_id.as_str().into(),
-                    kind,
-                    state: state(&listed.group_state),
-                });
-            }
-        }
-        groups.sort_by(|a, b| a.name.cmp(&b.name));
-        groups.dedup_by(|a, b| a.name == b.name);
-        Ok((groups, gap))
-    }
-
     /// `None` if Kafka knows no such group.
     pub async fn describe_group(&self, group: &str) -> Result<Option<Group>> {
         self.describe_groups(vec![group.into()]).await?.pop_first().map_or(Ok(None), |(_, group)| group)
