@@ -109,13 +109,21 @@ async fn commits_of(
 ) -> Result<PerPartition<Commit>> {
     let Some(group) = position.group() else { return Ok(PerPartition::new()) };
     let commits = cluster.commits_on(group, topics).await?;
-    if commits.is_empty() && cluster.is_share_group(group).await? {
+    if commits.is_empty() {
+        refuse_share_group(cluster, group).await?;
+    }
+    Ok(commits)
+}
+
+/// For a group that is named as a position, and has no commits.
+pub async fn refuse_share_group(cluster: &Cluster, group: &str) -> Result<()> {
+    if cluster.is_share_group(group).await? {
         return Err(Code::InvalidRequest.because(format!(
             "`{group}` is a share group. It acknowledges records one by one, and its start offset is only a low mark, \
              so no offset parts what it has consumed from the rest. Give an offset or a time instead."
         )));
     }
-    Ok(commits)
+    Ok(())
 }
 
 /// The first entry stamped at or after `time`, in the partitions that have one.

@@ -117,6 +117,23 @@ fn losing_a_broker_costs_only_its_partitions_and_coordinators_are_followed() {
 }
 
 #[test]
+fn groups_whose_coordinator_has_left_the_cluster_make_even_the_first_list_partial() {
+    let mut cluster = Kafka::builder().nodes(2).start().unwrap();
+    let kafka = Fixtures::new(&cluster.brokers());
+    kafka.create_topic("__consumer_offsets", 3, TopicReplication::Variable(&[&[1], &[2], &[2]]), &[]);
+    cluster.node(2).stop().unwrap();
+    let service = Service::start(&cluster.node(1).address().to_string());
+    eventually("the broker to be gone", || {
+        samples(&service.get("/metrics")).get("kafka_brokers") == Some(&1.0)
+    });
+    let list = service.get("/v1/groups").ok();
+    assert!(
+        list["partial"] == true && list["error"]["detail"].to_string().contains("no coordinator"),
+        "{list}"
+    );
+}
+
+#[test]
 fn a_topic_that_kafka_denies_costs_only_its_own_rows_and_writes() {
     let properties = "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer\n\
                       allow.everyone.if.no.acl.found=true";

@@ -136,7 +136,8 @@ impl PartitionLag {
             ),
             Cause::NeverCommitted => format!(
                 "A member has {at}, which holds records and no commit. Check that it commits, and its \
-                 `auto.offset.reset`."
+                 `auto.offset.reset`. A share group has none until it acknowledges a record, and goes by \
+                 `share.auto.offset.reset`."
             ),
             Cause::Stuck => format!(
                 "The commit on {at} stands still although the group has members. Look at the first unread record, and \

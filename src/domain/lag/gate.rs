@@ -78,20 +78,18 @@ fn doubt(row: &PartitionLag) -> Option<Breach<'_>> {
 
 fn too_old(row: &PartitionLag, most: DurationText) -> Option<Breach<'_>> {
     let at = &row.at;
-    let (fact, mend) =
-        match row.time_lag_ms.map(|age| DurationText(Duration::from_millis(age.unsigned_abs()))) {
-            None if row.has_holes => {
-                (format!("has unread records of unknown age on {at}"), "Gate on `max_lag` instead.")
-            }
-            None => (
-                format!("has an unread record of unknown age on {at}, with no stamp or one in the future"),
-                "Check the producer's clock, or gate on `max_lag` instead.",
-            ),
-            Some(age) if age > most => {
-                (format!("is {age} behind on {at}, and `max_time_lag` is {most}"), CATCH_UP)
-            }
-            Some(_) => return None,
-        };
+    let age = row.time_lag_at_most.map(|age| DurationText(Duration::from_millis(age.unsigned_abs())));
+    let (fact, mend) = match age {
+        None => (
+            format!("has an unread record of unknown age on {at}, with no stamp or one in the future"),
+            "Check the producer's clock, or gate on `max_lag` instead.",
+        ),
+        Some(age) if age <= most => return None,
+        Some(age) if row.has_holes => {
+            (format!("is up to {age} behind on {at}, and `max_time_lag` is {most}"), CATCH_UP)
+        }
+        Some(age) => (format!("is {age} behind on {at}, and `max_time_lag` is {most}"), CATCH_UP),
+    };
     Some(Breach { fact, mend, row: Some(row) })
 }
 

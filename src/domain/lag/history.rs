@@ -105,6 +105,13 @@ impl History {
         })
     }
 
+    /// After a reset, which is no sign of life.
+    pub fn forget(&mut self, group: &str, partitions: impl IntoIterator<Item = TopicPartition>) {
+        if let Some(watched) = self.groups.peek_mut(group) {
+            self.tracks -= partitions.into_iter().filter_map(|at| watched.tracks.remove(&at)).count();
+        }
+    }
+
     /// Remembers the rows, and fills in their `stalled_for_ms` and `past`. `at` is when their commits were asked, on
     /// a clock that never jumps.
     pub fn observe(&mut self, group: &Arc<str>, rows: &mut [PartitionLag], at: Duration) -> Rhythm {

@@ -9,6 +9,10 @@ const LEAST_STALL: Duration = Duration::from_secs(30);
 const MISSED_COMMITS: u32 = 3;
 /// Look-ups that are far apart say nothing about the time between them.
 const MOST_UNSEEN: Duration = Duration::from_secs(60);
+/// A longer one is more likely an outage, until it has been seen twice.
+const LONGEST_FIRST_WAIT: Duration = Duration::from_secs(90);
+/// Whatever outages have taught.
+const MOST_STALL: Duration = Duration::from_secs(3600);
 const REMEMBERED: usize = 8;
 
 /// How long one commit stood while offsets waited.
@@ -34,17 +38,21 @@ impl Rhythm {
         let mut sorted = self.latest;
         sorted.sort_by_key(|wait| std::cmp::Reverse(wait.likely()));
         // The second longest: look-ups miss most of some waits, and one outage is no rhythm.
-        self.usual = sorted[usize::from(self.count > 1)];
+        self.usual = sorted[usize::from(self.count > 1 || wait.stood > LONGEST_FIRST_WAIT)];
     }
 
     /// How long a commit may stand while a record waits.
     pub fn stall_after(&self) -> Duration {
-        LEAST_STALL.max(MISSED_COMMITS * self.usual.likely())
+        (MISSED_COMMITS * self.usual.likely()).clamp(LEAST_STALL, MOST_STALL)
     }
 
     /// The longest that the usual time between commits can be. Zero if each look-up finds a new commit.
     pub fn step(&self) -> Duration {
-        if self.usual.stood.is_zero() { Duration::ZERO } else { self.usual.stood + 2 * self.usual.unseen }
+        if self.usual.stood.is_zero() {
+            Duration::ZERO
+        } else {
+            MOST_STALL.min(self.usual.stood + 2 * self.usual.unseen)
+        }
     }
 
     /// By how much a second a row's two rates can differ although the group keeps up: its lag swings by what comes

@@ -85,6 +85,8 @@ pub struct PartitionLag {
     #[serde(skip)]
     pub has_holes: bool,
     #[serde(skip)]
+    pub time_lag_at_most: Option<i64>,
+    #[serde(skip)]
     pub past: Past,
 }
 
@@ -112,14 +114,15 @@ impl PartitionLag {
         }
     }
 
-    /// For a share group, whose commit is its start offset. `lag` is Kafka's figure, which counts expired offsets.
+    /// For a share group, whose commit is its start offset. `lag` is Kafka's figure. It does not tell which of
+    /// those offsets have expired, so both parts are upper bounds then.
     pub fn shared(self, lag: Option<i64>) -> Self {
         let (Some(in_log), Some(expired), false) = (self.lag, self.expired, self.ahead) else { return self };
         let Some(lag) = lag else { return Self { lag: self.drained.then_some(0), has_holes: true, ..self } };
         let drained = lag.min(in_log) == 0;
         Self {
             lag: Some(lag.min(in_log)),
-            expired: Some((lag - in_log).clamp(0, expired)),
+            expired: Some(lag.min(expired)),
             drained,
             time_lag_ms: drained.then_some(0),
             has_holes: lag < in_log + expired,
@@ -135,8 +138,8 @@ impl PartitionLag {
                 self.first_unread = Some(record.offset);
                 // Without a commit there is no telling where the group will start.
                 let age = self.committed.and(record.timestamp).map(|stamp| now_ms - stamp);
-                self.time_lag_ms =
-                    age.filter(|&age| age >= -CLOCK_SKEW_MS && !self.has_holes).map(|age| age.max(0));
+                self.time_lag_at_most = age.filter(|&age| age >= -CLOCK_SKEW_MS).map(|age| age.max(0));
+                self.time_lag_ms = self.time_lag_at_most.filter(|_| !self.has_holes);
                 if let Retention::Millis(kept) = self.retention {
                     self.expires_in_ms = age.map(|age| kept.saturating_sub(age).max(0));
                 }
@@ -168,6 +171,7 @@ impl PartitionLag {
             retention: Retention::Unknown,
             is_assigned: false,
             has_holes: false,
+            time_lag_at_most: None,
             past: Past::default(),
         }
     }
@@ -178,7 +182,7 @@ impl PartitionLag {
 
     /// Whether a total over this row leaves something out.
     pub fn is_partial(&self) -> bool {
-        self.error.is_some() || (self.lag.is_none() && !self.drained)
+        self.error.is_some() || self.ahead || (self.lag.is_none() && !self.drained)
     }
 
     /// Where reading goes on, as far as is known.
@@ -199,7 +203,11 @@ impl PartitionLag {
     pub fn backlog(&self) -> Option<i64> {
         match self.cause {
             _ if self.drained => Some(0),
-            Some(Cause::Ahead | Cause::OpenTransaction | Cause::Unsubscribed) => Some(0),
+            Some(Cause::Ahead) => None,
+            Some(Cause::Unsubscribed) => Some(0),
+            // Either a reset has put it there, or it reads uncommitted records.
+            _ if self.committed > self.last_stable => self.lag,
+            Some(Cause::OpenTransaction) => Some(0),
             _ => Some((self.visible_end()? - self.next()?).min(self.lag.unwrap_or(i64::MAX)).max(0)),
         }
     }

@@ -43,7 +43,7 @@ pub struct GroupSummary {
     pub members: Option<usize>,
     /// The sum of the partitions' lag. Null if none of them has one.
     pub lag: Option<i64>,
-    /// The offsets that more consumers could work off. Null if a partition's log could not be asked.
+    /// The offsets that more consumers could work off. Null if a partition's is not known.
     pub backlog: Option<i64>,
     /// Offsets that retention removed before the group read them. Null if no partition could be asked.
     pub expired: Option<i64>,
@@ -57,7 +57,7 @@ pub struct GroupSummary {
     pub stall_after_ms: u64,
     /// While `catching_up`: when the lag will be gone, at the present rates.
     pub catch_up_ms: Option<i64>,
-    /// The totals leave out a partition that could not be asked, one with records and no commit, or a topic that the
+    /// The totals leave out a partition that could not be asked, one whose commit is missing or past the end, or a topic that the
     /// caller may not see.
     pub partial: bool,
 }
@@ -113,7 +113,9 @@ impl GroupSummary {
         let none_lacks = |lacks: fn(&PartitionLag) -> bool| {
             !rows.iter().any(|row| !row.is_partial() && !row.drained && lacks(row))
         };
-        let time_lag_ms = rows.iter().filter_map(|row| row.time_lag_ms).max();
+        let partial = rows.iter().any(|row| row.is_partial());
+        let time_lag_ms =
+            rows.iter().filter_map(|row| row.time_lag_ms).max().filter(|&age| age > 0 || !partial);
         let expires_in_ms = rows.iter().filter_map(|row| row.expires_in_ms).min();
         let stalled_for_ms = rows.iter().filter_map(|row| row.stalled_for_ms).max();
         Self {
@@ -132,15 +134,13 @@ impl GroupSummary {
             expired: rows.iter().filter_map(|row| row.expired).reduce(i64::saturating_add),
             time_lag_ms: lag.and(time_lag_ms).filter(|_| none_lacks(|row| row.time_lag_ms.is_none())),
             expires_in_ms: expires_in_ms.filter(|_| {
-                none_lacks(|row| {
-                    row.expires_in_ms.is_none() && row.retention != Retention::Forever && !row.ahead
-                })
+                none_lacks(|row| row.expires_in_ms.is_none() && row.retention != Retention::Forever)
             }),
             stalled_for_ms: stalled_for_ms
                 .filter(|_| status == Status::Stalled || none_lacks(|row| row.stalled_for_ms.is_none())),
             stall_after_ms: group.stall_after().as_millis().try_into().unwrap_or(u64::MAX),
             catch_up_ms,
-            partial: rows.iter().any(|row| row.is_partial()),
+            partial,
         }
     }
 }
@@ -151,6 +151,10 @@ fn heading(group: &Circumstances, rows: &[&PartitionLag]) -> Option<(Status, Opt
         (0.0, 0.0, None, 0.0, Duration::ZERO);
     for row in rows {
         longest_wait = longest_wait.max(row.past.waited_at_most?);
+        // Only a member can have started at `latest`.
+        if row.is_partial() && !row.is_assigned {
+            return None;
+        }
         if row.committed.is_some() {
             let trend = row.past.trend?;
             produced += trend.produced_per_second;

@@ -72,8 +72,8 @@ impl Subject {
             Self { is_fresh: true, .. } => (0, 0),
             // Kafka forgets what was acknowledged after the start offset, and does not tell where that lies. So these
             // are upper bounds, and exact at the old start offset, before it, and at the end.
-            Self { is_share: true, lag, .. } if before.is_some() => {
-                let acknowledged = (log.end - from - lag.unwrap_or(0)).max(0);
+            Self { is_share: true, lag, .. } if let Some(start) = before => {
+                let acknowledged = (log.end - start - lag.unwrap_or(0)).clamp(0, log.end - from);
                 ((back + acknowledged).min(log.end - to), forward.min(lag.unwrap_or(forward)))
             }
             _ => (back, forward),
@@ -131,7 +131,10 @@ impl Move {
             Some(Direction::Back) if skips > 0 || step.is_some_and(|(from, to)| to > from) => {
                 return Ok(stay(None));
             }
-            Some(Direction::Forward) if replays > 0 || step.is_some_and(|(from, to)| to < from) => {
+            // Any move of a share group may replay some.
+            Some(Direction::Forward)
+                if (replays > 0 && !subject.is_share) || step.is_some_and(|(from, to)| to < from) =>
+            {
                 return Ok(stay(None));
             }
             _ => {}

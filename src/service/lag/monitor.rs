@@ -10,6 +10,7 @@ use super::sweep::SharedSweep;
 use super::unread::{FirstUnread, Spot};
 use crate::domain::error::Result;
 use crate::domain::lag::{Circumstances, History, PartitionLag, SweptGroup, TopicLogs, next_to_read};
+use crate::domain::partition::TopicPartition;
 use crate::kafka::Cluster;
 use crate::service::now_ms;
 
@@ -46,6 +47,10 @@ impl Monitor {
             stall_after,
             began: Instant::now(),
         }
+    }
+
+    pub fn forget(&self, group: &str, partitions: impl IntoIterator<Item = TopicPartition>) {
+        self.history.lock().unwrap().forget(group, partitions);
     }
 
     pub(super) fn clock(&self) -> Duration {

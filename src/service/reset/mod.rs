@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use utoipa::ToSchema;
 
 use self::survey::{Findings, Survey};
+use super::lag::Monitor;
 use super::write_commits::GroupWriter;
 use super::{Service, now_ms};
 use crate::auth::Caller;
@@ -102,7 +103,7 @@ impl Service {
             let block = block.with("resolved_time", reset.order.time().map(rfc3339));
             return Err(block.with("replays", replays).with("skips", skips).with("partitions", partitions));
         }
-        self.shutdown.shielded(reset.execute(writer, findings)).await
+        self.shutdown.shielded(reset.execute(writer, findings, monitor.clone())).await
     }
 
     /// Takes the group's lock once it has no members, or patience has run out. Others may write meanwhile.
@@ -152,9 +153,15 @@ impl Reset {
         ResetAnswer { blocked_by, detail, apply, ..self.answer(findings.plan) }
     }
 
-    async fn execute(self, writer: GroupWriter, findings: Findings) -> Result<ResetAnswer> {
+    async fn execute(
+        self,
+        writer: GroupWriter,
+        findings: Findings,
+        monitor: Arc<Monitor>,
+    ) -> Result<ResetAnswer> {
         let Findings { plan, kind, has_state: keep_state, .. } = findings;
         let written = writer.write(kind, &plan.writes()).await?;
+        monitor.forget(&self.group, plan.writes().into_keys());
         // The app has not run since, so its state fits the old commits.
         let whole = |undo| ResetRequest { keep_state, cluster: self.named_cluster.clone(), ..undo };
         match Outcome::of(&plan, &written.refusals, &written.stored) {

@@ -18,7 +18,7 @@ use crate::domain::time::rfc3339;
 use crate::domain::topic::{Log, Topic};
 use crate::service::lag::{Monitor, Spot};
 use crate::service::names::{no_such_group, with_near_groups, with_near_topics};
-use crate::service::resolve::{Resolved, resolve};
+use crate::service::resolve::{Resolved, refuse_share_group, resolve};
 
 /// The group, and the partitions that the reset is about.
 pub(super) struct Survey<'a> {
@@ -123,7 +123,10 @@ impl<'a> Survey<'a> {
         let Reset { cluster, caller, group, order, .. } = self.reset;
         let partitions: BTreeSet<_> = match order.source().filter(|_| self.commits.is_empty()) {
             Some(source) => match cluster.commits(source, None).await? {
-                commits if commits.is_empty() => return Err(self.nothing_to_copy(source).await),
+                commits if commits.is_empty() => {
+                    refuse_share_group(cluster, source).await?;
+                    return Err(self.nothing_to_copy(source).await);
+                }
                 commits => commits.into_keys().collect(),
             },
             None => self.commits.keys().cloned().collect(),

@@ -41,6 +41,10 @@ fn a_stall_is_put_down_to_no_members_a_rebalance_or_the_member() {
         json!(["unknown", 30_000])
     );
 
+    // A reset is no sign of life.
+    service.reset(&deserted, &json!({"topics": [format!("{topic}:0")], "shift": 1, "execute": true})).ok();
+    assert_eq!(fields(&stalled(&service, &deserted), ["cause", "lag"]), json!(["no_members", 6]));
+
     eventually("a member to join", || join_without_syncing(&rebalancing, "consumer"));
     assert_eq!(stalled(&service, &rebalancing)["state"], "rebalancing");
     assert_named(&service, &rebalancing, "rebalancing", "max.poll.interval.ms");
@@ -75,7 +79,10 @@ fn a_member_that_never_committed_stalls_only_on_later_records_and_a_commit_past_
     assert_eq!(stalled(&service, &group)["cause"], "never_committed");
 
     let ahead = kafka.group(&topic, &[(0, 5000)]);
-    assert_eq!(fields(&service.lag(&ahead, "").ok(), ["status", "cause"]), json!(["unknown", "ahead"]));
+    assert_eq!(
+        fields(&service.lag(&ahead, "").ok(), ["status", "cause", "backlog", "partial"]),
+        json!(["unknown", "ahead", null, true])
+    );
     assert_named(&service, &ahead, "ahead", "Reset it");
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 use xtask::kafka::wire::read_frame;
 
 use crate::support::groups::{column, fields};
-use crate::support::{self, eventually, eventually_some, unique};
+use crate::support::{self, Api, Service, Verdict, eventually, eventually_some, unique};
 
 #[test]
 fn the_list_is_fresh_unless_an_age_is_allowed() {
@@ -19,6 +19,25 @@ fn the_list_is_fresh_unless_an_age_is_allowed() {
     kafka.commit(&group, &topic, &[(0, 9), (1, 1)]);
     assert_eq!(totals("max_age=10m"), json!([7, true, "unknown"]));
     assert_eq!(totals(""), json!([0, false, "drained"]));
+}
+
+#[test]
+fn a_group_that_no_broker_lists_while_its_coordinator_moves_stays_in_the_list_until_it_is_gone() {
+    let (kafka, proxy) = (support::fixtures(), support::proxy());
+    let service = Service::start(&proxy.brokers());
+    let group = kafka.group(&kafka.filled_topic(&[9]), &[(0, 2)]);
+    service.listed(&group, "");
+    proxy.judge(|api, answer| {
+        if api == Api::LIST_GROUPS {
+            // After the length and the id: no tags, no throttle, no error, no groups and no tags.
+            answer.splice(8.., [0, 0, 0, 0, 0, 0, 0, 1, 0]);
+            answer[..4].copy_from_slice(&13_u32.to_be_bytes());
+        }
+        Verdict::Pass
+    });
+    assert_eq!(service.listed(&group, "")["lag"], 7);
+    kafka.delete_group(&group);
+    assert!(!service.get("/v1/groups").text().contains(&group));
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod opaque_assignments;
 mod rows;
 
 use regex::Regex;
+use serde_json::json;
 
 use crate::support::{self, docs};
 
@@ -33,7 +34,7 @@ fn the_calls_and_paths_for_keda_and_argo_rollouts_give_their_values() {
         .map(|it| value(it.extract()))
         .collect();
     assert!(
-        values.len() == 3 && values[0] == 7 && values[1].is_u64() && values[2] == "unknown",
+        values[0] == 7 && values[1].is_u64() && values[2..] == [json!(false), json!("unknown")],
         "{values:?}"
     );
 }

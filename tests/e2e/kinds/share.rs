@@ -46,8 +46,8 @@ fn a_share_group_has_kafkas_own_lag_and_is_reset_by_its_start_offset() {
     assert_eq!(fields(&service.listed(&group, ""), ["kind", "members", "lag"]), json!(["share", 1, 4]));
     assert_eq!(samples(&service.get("/metrics"))[&series("kafka_consumergroup_lag", &group, &topic, 0)], 4.0);
     assert_eq!(service.get(&format!("/v1/topics/{topic}")).ok()["groups"], json!([group]));
-    service.lag(&group, "max_lag=4").ok();
-    for gate in ["lag?max_lag=3", "lag?max_time_lag=1d"] {
+    service.lag(&group, "max_lag=4&max_time_lag=1d").ok();
+    for gate in ["lag?max_lag=3", "lag?max_time_lag=1ms"] {
         service.get(&format!("/v1/groups/{group}/{gate}")).problem(409, "lag_exceeded");
     }
     service.get(&format!("/v1/groups/{group}/wait?timeout=200ms")).problem(409, "not_drained");
@@ -64,6 +64,11 @@ fn a_share_group_has_kafkas_own_lag_and_is_reset_by_its_start_offset() {
 
     let job = service.read(&topic, "").job();
     service.post(&format!("/v1/jobs/{job}/commit"), &json!({"group": group})).problem(400, "invalid_request");
+    let copy = json!({"all_topics": true, "to": format!("group:{group}"), "create": true});
+    service.reset(&unique("copy"), &copy).problem(400, "invalid_request");
+    let one_on =
+        service.reset(&group, &json!({"topics": [topic], "to": "offset:1", "direction": "forward"})).ok();
+    assert_eq!(fields(&one_on, ["replays", "skips"]), json!([6, 1]));
     let skipped = service.reset(&group, &to("latest")).ok();
     assert_eq!(fields(&skipped, ["replays", "skips"]), json!([0, 4]));
     assert_eq!(lag_of(0)["status"], "drained");

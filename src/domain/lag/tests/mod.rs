@@ -137,3 +137,19 @@ fn a_skipped_probe_makes_the_time_lag_unknown_rather_than_low() {
     let summary = group(vec![plain(0, 2, 5), skipped]).summary;
     assert_eq!((summary.lag, summary.time_lag_ms, summary.partial), (Some(7), None, false));
 }
+
+#[test]
+fn a_share_groups_lag_may_lie_in_what_has_expired() {
+    let row = Model { start: 5, slots: vec![Some(NOW); 5], committed: Some(0) }.row().shared(Some(5));
+    assert_eq!((row.lag, row.expired), (Some(5), Some(5)));
+}
+
+#[test]
+fn a_commit_beyond_an_open_transaction_still_has_a_backlog() {
+    let row =
+        |commit| PartitionLag::new(TopicPartition::new("orders", 0), Some(commit), &Log::new(0, 5, 100));
+    assert_eq!(
+        [2, 5, 50].map(|commit| group(vec![row(commit)]).summary.backlog),
+        [Some(3), Some(0), Some(50)]
+    );
+}

@@ -157,3 +157,18 @@ fn a_late_sweep_does_not_erase_the_past() {
     let summary = after(&[(0, &[(0, 100)]), (20, &[(60, 100)]), (19, &[(55, 100)]), (21, &[(63, 100)])]);
     assert_eq!(summary.status, Status::CatchingUp);
 }
+
+#[test]
+fn a_first_wait_of_an_hour_is_no_rhythm_either() {
+    let recovered: [(u64, &[Offsets]); 4] =
+        [(0, &[(0, 0)]), (5, &[(0, 9)]), (3600, &[(0, 9)]), (3605, &[(1, 9)])];
+    assert_eq!(after(&recovered).stall_after_ms, 30_000);
+}
+
+#[test]
+fn records_that_nobody_has_and_that_have_no_commit_leave_the_group_unknown() {
+    let orphan = PartitionLag::new(TopicPartition::new("orders", 1), None, &Log::new(0, 1000, 1000));
+    let mut watch = Watch::default();
+    let [_, summary] = [0.0, 20.0].map(|second| watch.look(second, vec![plain(0, 5, 5), orphan.clone()]));
+    assert_eq!((summary.status, summary.time_lag_ms, summary.backlog), (Status::Unknown, None, Some(1000)));
+}
