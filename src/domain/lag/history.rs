@@ -172,13 +172,13 @@ impl Track {
 
     /// Returns how long the last commit stood, if it has just moved and its whole time was watched.
     fn advance(&mut self, mark: Mark, row: &PartitionLag, span: Duration) -> Option<Wait> {
-        // After a reset or a truncation, the past says nothing.
-        if row.committed < self.committed || mark.end < self.last.end {
+        // After a reset, the past says nothing.
+        if row.committed < self.committed {
             *self = Self::new(row.committed, mark);
         }
         let (before, last) = (std::mem::replace(&mut self.committed, row.committed), self.last);
         // A share group's start offset can stand while later records are acknowledged.
-        let has_moved = row.committed != before || mark.lag() < last.lag();
+        let has_moved = row.committed != before || (mark.lag() < last.lag() && mark.consumed > last.consumed);
         let wait = (has_moved && before.is_some() && self.cleared.is_some()).then(|| Wait {
             stood: self.behind.map_or(Duration::ZERO, |behind| last.at - behind.since),
             unseen: mark.at - last.at,
@@ -188,7 +188,8 @@ impl Track {
             self.reads_uncommitted |= before.is_some() && before > row.last_stable;
         }
         self.mind_records(mark, row);
-        if row.committed.is_some() && before.is_none() {
+        // Look-ups that overlap can show the end going back too, which must not hide a stall.
+        if (row.committed.is_some() && before.is_none()) || mark.end < self.next_base.end {
             (self.base, self.next_base) = (mark, mark);
         }
         if mark.at - self.next_base.at >= span {
@@ -206,7 +207,7 @@ impl Track {
             self.measured = Some(mark.at);
         }
         // Without a commit the group may have started at `latest`, so only what comes later counts as waiting.
-        if row.drained || (row.committed.is_none() && self.behind.is_none() && mark.end == self.last.end) {
+        if row.drained || (row.committed.is_none() && self.behind.is_none() && mark.end <= self.last.end) {
             (self.behind, self.cleared) = (None, Some(mark.at));
             return;
         }

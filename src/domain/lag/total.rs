@@ -57,8 +57,8 @@ pub struct GroupSummary {
     pub stall_after_ms: u64,
     /// While `catching_up`: when the lag will be gone, at the present rates.
     pub catch_up_ms: Option<i64>,
-    /// The totals leave out a partition that could not be asked, one whose commit is missing or past the end, or a topic that the
-    /// caller may not see.
+    /// The totals leave out a partition that could not be asked, one whose commit is missing or past the end, or
+    /// a topic that the caller may not see.
     pub partial: bool,
 }
 

@@ -172,3 +172,9 @@ fn records_that_nobody_has_and_that_have_no_commit_leave_the_group_unknown() {
     let [_, summary] = [0.0, 20.0].map(|second| watch.look(second, vec![plain(0, 5, 5), orphan.clone()]));
     assert_eq!((summary.status, summary.time_lag_ms, summary.backlog), (Status::Unknown, None, Some(1000)));
 }
+
+#[test]
+fn an_older_end_from_an_overlapping_look_up_does_not_hide_a_stall() {
+    let summary = after(&[(0, &[(2, 100)]), (20, &[(2, 300)]), (21, &[(2, 299)]), (31, &[(2, 400)])]);
+    assert_eq!(summary.stalled_for_ms, Some(31_000));
+}
