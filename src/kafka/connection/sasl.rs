@@ -26,9 +26,10 @@ pub struct Login {
 }
 
 /// The client's side of one login.
-pub trait Mechanism {
+pub trait Mechanism: Send {
     /// What to send in answer to the broker's last message, and whether the mechanism has ended.
-    async fn step(&mut self, challenge: Option<&[u8]>) -> KafkaResult<(Vec<u8>, bool)>;
+    fn step(&mut self, challenge: Option<&[u8]>)
+    -> impl Future<Output = KafkaResult<(Vec<u8>, bool)>> + Send;
 }
 
 impl Login {
