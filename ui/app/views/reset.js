@@ -52,7 +52,13 @@ export function resetView(page, group) {
   function call() {
     const { target, time, offset, topics, direction, keepState } = choice;
     const to = target === "time" ? time : target === "offset" ? `offset:${offset}` : target;
-    const body = JSON.stringify({ cluster, topics, to, direction: direction || undefined, keep_state: keepState || undefined });
+    const body = JSON.stringify({
+      cluster,
+      topics,
+      to,
+      direction: direction || undefined,
+      keep_state: keepState || undefined,
+    });
     return { path: pathOf("groups", group, "reset"), body };
   }
 

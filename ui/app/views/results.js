@@ -26,7 +26,8 @@ const COLUMNS = {
 const NOTES = {
   open_transaction: "An open transaction holds back later records, so they are not among these.",
   truncated: "An election has cut the log below the group's commit, so this starts where the two logs part.",
-  maybe_truncated: "An election may have cut the log below the group's commit, so other records may lie there.",
+  maybe_truncated:
+    "An election may have cut the log below the group's commit, so other records may lie there.",
   maybe_expired: "Retention has removed older records, so the window may start later than asked.",
   uncommitted: "The group has no commit on some partitions, so all of their records count as unread.",
 };
