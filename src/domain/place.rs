@@ -15,7 +15,7 @@ pub enum Note {
     Truncated,
     /// An open transaction holds back later records, so `latest` is its first offset.
     OpenTransaction,
-    /// By its leader epoch the commit is of such a log, but some clients leave a stale one. The offset is the commit.
+    /// The commit's leader epoch says that the log was cut below it, but some clients leave a stale one. The offset is the commit.
     MaybeTruncated,
     /// The group has no commit on this partition.
     Uncommitted,

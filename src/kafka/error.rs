@@ -94,6 +94,11 @@ impl KafkaError {
         }
     }
 
+    /// The same where a topic was named, and may well not exist.
+    pub fn is_retriable_by_name(&self) -> bool {
+        self.is_retriable() && !self.is(ResponseError::UnknownTopicOrPartition)
+    }
+
     /// Whether a write is retriable and certainly changed nothing.
     pub fn missed_the_coordinator(&self) -> bool {
         use ResponseError::*;

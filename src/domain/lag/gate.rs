@@ -24,15 +24,16 @@ impl Gates {
         lag.require_every_answer()?;
         let Some(Breach { fact, mend, row }) = self.breach(&lag.partitions) else { return Ok(()) };
         let cause = row.map_or_else(|| lag.detail.clone(), PartitionLag::explanation);
-        let detail =
-            format!("The group `{}` {fact}. {}", lag.summary.group, cause.as_deref().unwrap_or(mend));
+        let advice: Vec<_> = mend.into_iter().chain(cause.as_deref()).collect();
+        let advice = if advice.is_empty() { "Let it catch up.".into() } else { advice.join(" ") };
+        let detail = format!("The group `{}` {fact}. {advice}", lag.summary.group);
         Err(lag.explaining(Code::LagExceeded.because(detail)))
     }
 
     fn breach<'a>(&self, rows: &'a [PartitionLag]) -> Option<Breach<'a>> {
         if rows.is_empty() {
             let fact = "has no commits and no partitions, so its lag is not known".into();
-            return Some(Breach { fact, mend: "Start its consumers.", row: None });
+            return Some(Breach { fact, mend: Some("Start its consumers."), row: None });
         }
         let undrained = || rows.iter().filter(|row| !row.drained);
         let lag = undrained().filter_map(|row| row.lag).fold(0, i64::saturating_add).unsigned_abs();
@@ -41,18 +42,16 @@ impl Gates {
             .or_else(|| {
                 let most = self.max_lag.filter(|&most| lag > most)?;
                 let fact = format!("is {lag} offsets behind, and `max_lag` is {most}");
-                Some(Breach { fact, mend: CATCH_UP, row: None })
+                Some(Breach { fact, mend: None, row: None })
             })
             .or_else(|| undrained().find_map(|row| too_old(row, self.max_time_lag?)))
     }
 }
 
-const CATCH_UP: &str = "Let it catch up.";
-
 struct Breach<'a> {
     fact: String,
-    /// For want of a cause: that of `row`, or else the group's.
-    mend: &'static str,
+    /// The cause of `row`, or else the group's, follows it.
+    mend: Option<&'static str>,
     row: Option<&'a PartitionLag>,
 }
 
@@ -60,18 +59,20 @@ struct Breach<'a> {
 fn doubt(row: &PartitionLag) -> Option<Breach<'_>> {
     let at = &row.at;
     let (fact, mend) = match row.expired {
-        _ if row.ahead => ("has a lag that is not known".into(), ""),
+        _ if row.ahead => ("has a lag that is not known".into(), None),
         Some(expired @ 1..) => (
             format!(
                 "lost {expired} unread offsets of {at} to retention. Reset it to `earliest` to accept that"
             ),
-            "An alert on `expires_in_ms` tells in time.",
+            Some("An alert on `expires_in_ms` tells in time."),
         ),
         _ if !row.is_partial() => return None,
         _ if row.committed.is_none() => {
-            (format!("has no commit on {at}, which holds records"), "Let it commit there.")
+            (format!("has no commit on {at}, which holds records"), Some("Let it commit there."))
         }
-        _ => (format!("has a lag on {at} that Kafka does not tell"), "A share group's needs Kafka 4.2."),
+        _ => {
+            (format!("has a lag on {at} that Kafka does not tell"), Some("A share group's needs Kafka 4.2."))
+        }
     };
     Some(Breach { fact, mend, row: Some(row) })
 }
@@ -82,13 +83,13 @@ fn too_old(row: &PartitionLag, most: DurationText) -> Option<Breach<'_>> {
     let (fact, mend) = match age {
         None => (
             format!("has an unread record of unknown age on {at}, with no stamp or one in the future"),
-            "Check the producer's clock, or gate on `max_lag` instead.",
+            Some("Check the producer's clock, or gate on `max_lag` instead."),
         ),
         Some(age) if age <= most => return None,
-        Some(age) if row.has_holes => {
-            (format!("is up to {age} behind on {at}, and `max_time_lag` is {most}"), CATCH_UP)
+        Some(age) => {
+            let up_to = if row.has_holes { "up to " } else { "" };
+            (format!("is {up_to}{age} behind on {at}, and `max_time_lag` is {most}"), None)
         }
-        Some(age) => (format!("is {age} behind on {at}, and `max_time_lag` is {most}"), CATCH_UP),
     };
     Some(Breach { fact, mend, row: Some(row) })
 }

@@ -45,9 +45,8 @@ impl SweptGroup {
     /// The totals over the topics that are `wanted`.
     pub fn summary(&self, wanted: impl Fn(&str) -> bool) -> GroupSummary {
         let rows: Vec<_> = self.rows_on(wanted).flatten().collect();
-        let leaves_out = rows.len() < self.rows.len() || self.error.is_some();
-        let summary = GroupSummary::new(&self.about, rows);
-        GroupSummary { partial: summary.partial || leaves_out, ..summary }
+        let lacks_rows = rows.len() < self.rows.len() || self.error.is_some();
+        GroupSummary::new(&self.about, rows, lacks_rows)
     }
 
     /// The rows of each topic that is `wanted`.

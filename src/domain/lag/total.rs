@@ -83,8 +83,9 @@ pub struct GroupLag {
 }
 
 impl GroupLag {
-    pub fn new(group: &Circumstances, partitions: Vec<PartitionLag>) -> Self {
-        let mut lag = Self { summary: GroupSummary::new(group, &partitions), detail: None, partitions };
+    pub fn new(group: &Circumstances, partitions: Vec<PartitionLag>, lacks_rows: bool) -> Self {
+        let summary = GroupSummary::new(group, &partitions, lacks_rows);
+        let mut lag = Self { summary, detail: None, partitions };
         lag.explain();
         lag
     }
@@ -98,7 +99,12 @@ impl GroupLag {
 }
 
 impl GroupSummary {
-    pub fn new<'a>(group: &Circumstances, rows: impl IntoIterator<Item = &'a PartitionLag>) -> Self {
+    /// `lacks_rows` if the group has more, which are hidden or could not be asked.
+    pub fn new<'a>(
+        group: &Circumstances,
+        rows: impl IntoIterator<Item = &'a PartitionLag>,
+        lacks_rows: bool,
+    ) -> Self {
         let rows: Vec<_> = rows.into_iter().collect();
         let drained = !rows.is_empty() && rows.iter().all(|row| row.drained);
         let lag = rows.iter().filter_map(|row| row.lag).reduce(i64::saturating_add).or(drained.then_some(0));
@@ -113,7 +119,7 @@ impl GroupSummary {
         let none_lacks = |lacks: fn(&PartitionLag) -> bool| {
             !rows.iter().any(|row| !row.is_partial() && !row.drained && lacks(row))
         };
-        let partial = rows.iter().any(|row| row.is_partial());
+        let partial = lacks_rows || rows.iter().any(|row| row.is_partial());
         let time_lag_ms =
             rows.iter().filter_map(|row| row.time_lag_ms).max().filter(|&age| age > 0 || !partial);
         let expires_in_ms = rows.iter().filter_map(|row| row.expires_in_ms).min();

@@ -186,7 +186,7 @@ async fn fetch_offsets(
                         };
                         (it.partition_index, KafkaError::check(it.error_code).map(|()| commit))
                     });
-                whole_unless(entries, is_worth_a_retry)
+                whole_unless(entries, KafkaError::is_retriable_by_name)
             })
         };
     }
@@ -230,10 +230,6 @@ pub(super) fn commits_among(group: &str, entries: Entries) -> Result<PerPartitio
         }
     };
     entries.into_iter().filter_map(commit).collect()
-}
-
-pub(super) fn is_worth_a_retry(error: &KafkaError) -> bool {
-    error.is_retriable() && !error.is(ResponseError::UnknownTopicOrPartition)
 }
 
 /// Kafka reports some failures of a whole request on each of its partitions.

@@ -10,7 +10,7 @@ use kafka_protocol::messages::describe_share_group_offsets_request::DescribeShar
 use kafka_protocol::messages::describe_share_group_offsets_response::DescribeShareGroupOffsetsResponseGroup;
 use kafka_protocol::messages::{AlterShareGroupOffsetsRequest, DescribeShareGroupOffsetsRequest};
 
-use super::commits::{commits_among, is_worth_a_retry, whole_unless};
+use super::commits::{commits_among, whole_unless};
 use super::exists;
 use crate::domain::error::Result;
 use crate::domain::group::GroupOffsets;
@@ -90,7 +90,7 @@ fn entries(group: DescribeShareGroupOffsetsResponseGroup) -> KafkaResult<Entries
     let entries = by_partition(group.topics.into_iter().map(|it| (it.topic_name, it.partitions)), |it| {
         (it.partition_index, KafkaError::check(it.error_code).map(|()| (it.start_offset, it.lag)))
     });
-    whole_unless(entries, is_worth_a_retry)
+    whole_unless(entries, KafkaError::is_retriable_by_name)
 }
 
 fn offsets_among(group: &str, entries: Entries) -> Result<GroupOffsets> {

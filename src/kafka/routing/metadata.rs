@@ -95,9 +95,7 @@ impl Router {
             self.learn_brokers(&answer)?;
             let mut errors =
                 answer.topics.iter().filter_map(|topic| KafkaError::check(topic.error_code).err());
-            match errors
-                .find(|error| error.is_retriable() && !error.is(ResponseError::UnknownTopicOrPartition))
-            {
+            match errors.find(KafkaError::is_retriable_by_name) {
                 Some(error) => Err(error),
                 None => Ok(answer),
             }

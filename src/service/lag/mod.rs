@@ -87,8 +87,7 @@ impl Service {
             return Err(inquiry.cannot_vouch());
         }
         let logs = inquiry.logs(&standing).await?;
-        let mut lag = inquiry.lag(standing, &logs).await;
-        lag.summary.partial |= hides_some;
+        let mut lag = inquiry.lag(standing, &logs, hides_some).await;
         transactions::name_owners(&inquiry.monitor.cluster, &mut lag).await;
         gates.check(&lag)?;
         Ok(lag)
@@ -171,11 +170,11 @@ impl<'a> Inquiry<'a> {
         }
     }
 
-    async fn lag(&self, standing: Standing, logs: &Logs) -> GroupLag {
+    async fn lag(&self, standing: Standing, logs: &Logs, hides_some: bool) -> GroupLag {
         let mut group = self.monitor.measure(vec![standing], logs, FOR_ONE_GROUP).await.0.remove(0);
         if let Some(stall_after) = self.stall_after {
             group = group.judged_by(stall_after.0);
         }
-        GroupLag::new(&group.about, group.rows)
+        GroupLag::new(&group.about, group.rows, hides_some)
     }
 }

@@ -83,7 +83,7 @@ impl Wait<'_> {
             return Err(self.inquiry.cannot_vouch());
         }
         let logs = self.inquiry.logs(&standing).await?;
-        let lag = self.inquiry.lag(standing, &logs).await;
+        let lag = self.inquiry.lag(standing, &logs, false).await;
         if self.goal.is_empty() {
             lag.require_every_answer()?;
             self.goal = logs.into_iter().filter(|(_, topic)| topic.is_ok()).collect();

@@ -64,7 +64,7 @@ fn circumstances() -> Circumstances {
 
 fn group(mut partitions: Vec<PartitionLag>) -> GroupLag {
     circumstances().judge(&mut partitions);
-    GroupLag::new(&circumstances(), partitions)
+    GroupLag::new(&circumstances(), partitions, false)
 }
 
 proptest! {
@@ -136,6 +136,22 @@ fn a_skipped_probe_makes_the_time_lag_unknown_rather_than_low() {
     let skipped = PartitionLag::new(TopicPartition::new("orders", 1), Some(1), &Log::new(0, 5, 5));
     let summary = group(vec![plain(0, 2, 5), skipped]).summary;
     assert_eq!((summary.lag, summary.time_lag_ms, summary.partial), (Some(7), None, false));
+}
+
+#[test]
+fn a_hidden_topic_makes_a_time_lag_of_zero_unknown() {
+    let drained = Model { start: 0, slots: vec![], committed: Some(0) }.row();
+    let summary = GroupSummary::new(&circumstances(), [&drained], true);
+    assert_eq!((summary.time_lag_ms, summary.partial), (None, true));
+}
+
+#[test]
+fn a_gate_names_both_its_own_mend_and_the_cause() {
+    let from_the_future = Model { start: 0, slots: vec![Some(2 * NOW)], committed: Some(0) }.row();
+    let lag = group(vec![PartitionLag { stalled_for_ms: Some(60_000), ..from_the_future }]);
+    let gates = Gates { max_lag: None, max_time_lag: Some(DurationText(Duration::from_secs(1))) };
+    let detail = gates.check(&lag).unwrap_err().detail;
+    assert!(detail.contains("producer's clock") && detail.contains("Start its consumers"), "{detail}");
 }
 
 #[test]

@@ -13,7 +13,7 @@ impl Watch {
         let rhythm = self.0.observe(&"billing".into(), &mut rows, Duration::from_secs_f64(second));
         let about = Circumstances { rhythm, ..circumstances() };
         about.judge(&mut rows);
-        GroupSummary::new(&about, &rows)
+        GroupSummary::new(&about, &rows, false)
     }
 }
 
