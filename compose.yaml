@@ -27,7 +27,7 @@ services:
     # It waits for the broker by itself: /readyz turns 200 at first contact.
     depends_on:
       - kafka
-    command: [serve, --brokers, "kafka:19092", --no-auth]
+    command: [serve, --brokers, "kafka:19092", --no-auth, --history, 1d]
     ports:
       - 127.0.0.1:8080:8080
     read_only: true

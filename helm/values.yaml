@@ -46,8 +46,16 @@ noAuth: false
 # Allow resets, commits and consuming. Until then they are refused, whatever a caller's rights.
 writes: false
 
-# The compacted topic in which the replicas share their jobs. Needed for more than one replica.
+# The compacted topic in which the replicas share their jobs and resets. Needed for more than one replica.
 stateTopic: ""
+
+# Record all groups' commits and lag in a topic of each cluster, for `committed:TIME` and `/history`. kafspan's account
+# needs Read and Write on it, and Create unless it exists.
+history:
+  enabled: true
+  keep: 7d
+  topic: _kafspan_history
+  every: 10s
 
 # Variables from existing Secrets.
 secretEnv: {}

@@ -97,16 +97,17 @@ fn a_position_that_parses_prints_as_itself() {
         "1772373900",
         "1772373900000",
         "now",
+        "committed:-45m",
     ];
     let times = TimeContext::new(NOW, None, Some("Europe/Berlin")).unwrap();
     fuzz_text(&seeds, 20_000, |text| {
         let _ = parse_duration(text.trim_start_matches('-'));
-        if let Ok(position) = Position::parse(text, &times) {
+        if let Ok(position) = Position::parse(text, &times, Some("billing")) {
             assert!(!matches!(
                 position,
                 Position::Time(..0) | Position::Offset(..0) | Position::BeforeLatest(..0)
             ));
-            assert_eq!(Position::parse(&position.to_string(), &times), Ok(position));
+            assert_eq!(Position::parse(&position.to_string(), &times, Some("billing")), Ok(position));
         }
     });
 }

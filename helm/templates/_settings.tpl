@@ -55,6 +55,11 @@
 {{- with .stateTopic }}
 - --state-topic={{ . }}
 {{- end }}
+{{- if .history.enabled }}
+- --history={{ .history.keep }}
+- --history-topic={{ .history.topic }}
+- --history-every={{ .history.every }}
+{{- end }}
 {{- with .keyFile }}
 - --key-file=/etc/kafspan/secrets/{{ .secret }}/{{ .key }}
 {{- end }}

@@ -116,6 +116,12 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: No alert can fire before retention removes unread records. Grant kafspan's account DescribeConfigs on the topics
+        - alert: KafspanNotRecording
+          expr: max by (namespace, job, cluster) (kafspan_recorder_up{ {{- $ours -}} }) == 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: No replica of kafspan can record groups' history. Its log says why
         - alert: KafspanRefusingReads
           expr: sum by (namespace, job) (rate(kafspan_errors_total{ {{- $ours -}} ,code="too_many_reads"}[5m])) > 0
           for: 15m

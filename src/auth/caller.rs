@@ -18,7 +18,8 @@ const INTERNAL_TOPICS: [&str; 5] = [
 #[derive(Debug, Default)]
 pub struct Limits {
     pub read_only: bool,
-    pub state_topic: Option<String>,
+    /// The state topic and the history topic.
+    pub own_topics: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -127,7 +128,7 @@ impl Caller {
     }
 
     fn is_reserved(&self, topic: &str) -> bool {
-        INTERNAL_TOPICS.contains(&topic) || self.0.limits.state_topic.as_deref() == Some(topic)
+        INTERNAL_TOPICS.contains(&topic) || self.0.limits.own_topics.iter().any(|own| own == topic)
     }
 
     fn lacks(&self, right: Right, on: &str) -> Error {

@@ -114,8 +114,14 @@ keys! { OF_SERVICE:
     OIDC_NAME_CLAIM "oidc_name_claim" One("CLAIM"), "sub";
     /// How often the issuer's keys are fetched again
     OIDC_REFRESH "oidc_refresh" One("DURATION"), "5m";
-    /// Keep jobs in this compacted topic, shared by all replicas
+    /// Keep jobs and resets in this compacted topic, shared by all replicas
     STATE_TOPIC "state_topic" One("NAME");
+    /// Record all groups' commits and lag, and keep them for this long
+    HISTORY "history" One("DURATION");
+    /// The topic, in each cluster, that holds that history
+    HISTORY_TOPIC "history_topic" One("NAME"), "_kafspan_history";
+    /// The time between two samples of it
+    HISTORY_EVERY "history_every" One("DURATION"), "10s";
     /// Bounded streams at once
     MAX_READS "max_reads" One("COUNT"), "16";
     /// Followers and group members at once

@@ -3,6 +3,7 @@
 mod access;
 mod cluster;
 mod file;
+mod history;
 mod kafka;
 mod keys;
 mod layer;
@@ -23,6 +24,7 @@ use tracing::level_filters::LevelFilter;
 
 pub use self::access::AccessSettings;
 pub use self::cluster::ClusterSettings;
+pub use self::history::HistorySettings;
 use self::keys::Key;
 use self::layer::Scope;
 pub use self::secrets::{Keys, less_last_newline};
@@ -42,6 +44,7 @@ pub struct Settings {
     pub access: AccessSettings,
     pub read_only: bool,
     pub state_topic: Option<String>,
+    pub history: HistorySettings,
     pub max_reads: usize,
     pub max_follows: usize,
     pub max_record_bytes: usize,
@@ -78,6 +81,7 @@ impl Settings {
             access: AccessSettings::new(sources, listen, &mut warnings)?,
             read_only: top.switch(keys::READ_ONLY)?,
             state_topic: top.optional(keys::STATE_TOPIC)?.as_ref().map(plain_name).transpose()?,
+            history: HistorySettings::read(&top, &mut warnings)?,
             max_reads: count(&top, keys::MAX_READS, 1)?,
             max_follows: count(&top, keys::MAX_FOLLOWS, 0)?,
             max_record_bytes: count(&top, keys::MAX_RECORD_MIB, 1)? << 20,

@@ -34,6 +34,8 @@ pub enum Code {
     TopicChanged,
     OpenTransaction,
     OffsetsChanged,
+    HistoryUnavailable,
+    HistoryJumped,
     LagExceeded,
     NotDrained,
     JobRunning,

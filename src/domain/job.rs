@@ -102,14 +102,14 @@ impl Job {
         let rest = ReadOptions {
             topic: None,
             name: None,
-            reference_group: options.reference_group.clone().filter(|_| follows),
+            reference_group: options.bounding_group().filter(|_| follows).map(str::to_owned),
             from: Some(offsets(|range| Some(range.position))),
             to: (!follows).then(|| offsets(|range| range.to)),
             time_format: None,
             time_zone: None,
             if_uncommitted: None,
             // A trailed group may have lost its commits by now, which is no typo.
-            if_end_uncommitted: (follows && options.reference_group.is_some())
+            if_end_uncommitted: (follows && options.bounding_group().is_some())
                 .then(|| options.if_end_uncommitted.unwrap_or_default()),
             partitions: None,
             // After a failure the limit still counts what was sent; after a full page, it is the next page's.
@@ -142,13 +142,11 @@ mod tests {
     #[test]
     fn resume_holds_the_unfinished_partitions_and_what_is_left_of_the_limit() {
         let range = |partition, position| Range {
-            topic: None,
             partition,
-            from: 0,
             to: Some(10),
             position,
             leader_epoch: (partition == 1).then_some(3),
-            note: None,
+            ..Range::default()
         };
         let partitions = vec![range(0, 10), range(1, 4), range(2, 0)];
         let mut job =

@@ -11,6 +11,7 @@ pub mod lag;
 pub mod ledger;
 pub mod near;
 pub mod partition;
+pub mod past;
 pub mod place;
 pub mod position;
 pub mod range;

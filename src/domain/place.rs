@@ -17,7 +17,9 @@ pub enum Note {
     OpenTransaction,
     /// The commit's leader epoch says that the log was cut below it, but some clients leave a stale one. The offset is the commit.
     MaybeTruncated,
-    /// The group has no commit on this partition.
+    /// The commit was removed since, and this broker does not store whether it was of the topic that has the name now.
+    MaybeRecreated,
+    /// The group has no commit on this partition, or had none then.
     Uncommitted,
     /// The time is older than the oldest record of a log that has been trimmed.
     MaybeExpired,
@@ -25,6 +27,8 @@ pub enum Note {
     Clamped,
     /// No record is stamped at or after the time.
     NoLaterRecord,
+    /// Of a whole read: the past is known only from samples, so the range may be wider than what was asked for.
+    Sampled,
 }
 
 impl std::fmt::Display for Note {
@@ -55,7 +59,7 @@ pub enum Place {
 #[derive(Clone, Copy, Debug)]
 pub struct Facts {
     pub log: Log,
-    /// For a group: its commit, asked before the log was.
+    /// For a group: its commit, now or then, asked before the log was.
     pub commit: Option<i64>,
     /// For a time: the first entry stamped at or after it, asked after the log was.
     pub found: Option<OffsetAndTimestamp>,
@@ -102,7 +106,7 @@ impl Place {
             Position::Offsets(offsets) => {
                 offsets.get(&partition).map_or(Self::Omitted, |&offset| at_offset(offset))
             }
-            Position::Group(_) => {
+            Position::Group(_) | Position::Committed(..) => {
                 commit.map_or(Self::Uncommitted, |commit| within(commit, Self::CommitPastEnd(commit)))
             }
             Position::Time(time) => match found {

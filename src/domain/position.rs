@@ -18,6 +18,8 @@ pub enum Position {
     Latest,
     /// That group's commits.
     Group(String),
+    /// Where that group's commits stood at this many epoch milliseconds.
+    Committed(String, i64),
     /// The first offset stamped at or after this many epoch milliseconds. Never negative.
     Time(i64),
     Offset(i64),
@@ -30,15 +32,31 @@ pub enum Position {
 impl Position {
     /// The instant that a time names, for answers to echo.
     pub fn instant(&self) -> Option<String> {
-        if let Self::Time(time) = self { Some(rfc3339(*time)) } else { None }
+        self.time().map(rfc3339)
     }
 
-    /// The group whose commits this is.
+    pub fn time(&self) -> Option<i64> {
+        if let Self::Time(time) | Self::Committed(_, time) = self { Some(*time) } else { None }
+    }
+
+    /// The group whose commits this is, now or then.
     pub fn group(&self) -> Option<&str> {
-        if let Self::Group(group) = self { Some(group) } else { None }
+        if let Self::Group(group) | Self::Committed(group, _) = self { Some(group) } else { None }
     }
 
-    pub fn parse(text: &str, times: &TimeContext) -> Result<Self> {
+    /// `group` is the one that `committed` is about.
+    pub fn parse(text: &str, times: &TimeContext, group: Option<&str>) -> Result<Self> {
+        if let Some(time) = committed(text) {
+            let group = group.map(str::to_owned).ok_or_else(|| {
+                invalid(format!(
+                    "`{text}` does not say whose commit it is. Name the group in `reference_group`."
+                ))
+            })?;
+            return Ok(match time {
+                Some(time) => Self::Committed(group, times.parse_past(time)?),
+                None => Self::Group(group),
+            });
+        }
         let word = text.trim();
         if word.eq_ignore_ascii_case("earliest") {
             return Ok(Self::Earliest);
@@ -60,6 +78,12 @@ impl Position {
     }
 }
 
+/// For `committed`, and for `committed:TIME` with its time.
+fn committed(text: &str) -> Option<Option<&str>> {
+    let (word, time) = text.split_once(':').map_or((text, None), |(word, time)| (word, Some(time)));
+    word.trim().eq_ignore_ascii_case("committed").then_some(time)
+}
+
 /// The better complaint about text that is no time, if it was hardly meant as one.
 fn no_position(word: &str, times: &TimeContext) -> Option<Error> {
     if times.has_format() || word.starts_with("now") {
@@ -73,10 +97,10 @@ fn no_position(word: &str, times: &TimeContext) -> Option<Error> {
     }
     (word.is_empty() || word.starts_with(char::is_alphabetic)).then(|| {
         invalid(format!(
-            "`{word}` is not a position. Give `earliest`, `latest`, `latest-100`, `group:NAME`, `offset:42`, \
-             `offsets:0=12,1=40` or a time such as `2026-03-01T14:05:00Z` or `-15m`."
+            "`{word}` is not a position. Give `earliest`, `latest`, `latest-100`, `group:NAME`, `committed:-15m`, \
+             `offset:42`, `offsets:0=12,1=40` or a time such as `2026-03-01T14:05:00Z` or `-15m`."
         ))
-        .suggesting(word, ["earliest", "latest", "now"])
+        .suggesting(word.split(':').next().unwrap_or(word), ["earliest", "latest", "committed", "now"])
     })
 }
 
@@ -123,6 +147,7 @@ impl fmt::Display for Position {
             Self::Earliest => formatter.write_str("earliest"),
             Self::Latest => formatter.write_str("latest"),
             Self::Group(group) => write!(formatter, "group:{group}"),
+            Self::Committed(_, millis) => write!(formatter, "committed:{}", rfc3339(*millis)),
             Self::Time(millis) => write!(formatter, "time:{}", rfc3339(*millis)),
             Self::Offset(offset) => write!(formatter, "offset:{offset}"),
             Self::BeforeLatest(count) => write!(formatter, "latest-{count}"),
@@ -135,9 +160,17 @@ impl fmt::Display for Position {
 
 /// `earliest`, `latest`, `latest-100`, `group:NAME`, `offset:42`, `offsets:0=12,1=40`, or a time: RFC 3339,
 /// `now`, `-15m`, an epoch of 10 or 13 digits (also as a JSON number), or a value in `time_format`.
+/// `committed:TIME` is where the commit of the path's group, or else of `reference_group`, stood at that time, and
+/// `committed` is where it stands now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 #[schema(examples("2026-03-01T14:05:00Z"))]
 pub struct PositionText(pub String);
+
+impl PositionText {
+    pub fn is_committed(&self) -> bool {
+        committed(&self.0).is_some()
+    }
+}
 
 impl<'de> Deserialize<'de> for PositionText {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -180,7 +213,7 @@ mod tests {
     use crate::domain::seeded;
 
     fn parse(text: &str) -> Result<Position> {
-        Position::parse(text, &TimeContext::new(1_772_373_900_000, None, None)?)
+        Position::parse(text, &TimeContext::new(1_772_373_900_000, None, None)?, Some("billing"))
     }
 
     #[test]
@@ -203,6 +236,20 @@ mod tests {
     }
 
     #[test]
+    fn committed_is_of_the_group_at_hand_and_never_in_the_future() {
+        let then = |time| Ok(Position::Committed("billing".into(), time));
+        assert_eq!(parse(" Committed "), Ok(Position::Group("billing".into())));
+        assert_eq!(parse("committed:-1s"), then(1_772_373_899_000));
+        assert_eq!(parse("committed:2026-03-01T14:05:09Z"), then(1_772_373_900_000));
+        for text in ["committed:", "committed:+1m", "committed:latest", "committed:billing"] {
+            assert_eq!(parse(text).unwrap_err().code, Code::InvalidTime, "{text}");
+        }
+        assert!(parse("commited:-5m").unwrap_err().detail.ends_with("Did you mean `committed`?"));
+        let times = TimeContext::new(0, None, None).unwrap();
+        assert!(Position::parse("committed", &times, None).unwrap_err().detail.contains("reference_group"));
+    }
+
+    #[test]
     fn takes_a_json_number() {
         for (json, text) in [("1772373900", "1772373900"), ("1772373900.25", "1772373900.25"), ("-1", "-1")] {
             assert_eq!(serde_json::from_str::<PositionText>(json).unwrap().0, text);
@@ -215,6 +262,7 @@ mod tests {
             Just(Position::Latest),
             ".+".prop_map(Position::Group),
             (0..253_402_300_800_000_i64).prop_map(Position::Time),
+            (0..=1_772_373_900_000_i64).prop_map(|time| Position::Committed("billing".into(), time)),
             (0..=i64::MAX).prop_map(Position::Offset),
             (0..=i64::MAX).prop_map(Position::BeforeLatest),
             btree_map(0..=i32::MAX, 0..=i64::MAX, 1..5).prop_map(Position::Offsets),

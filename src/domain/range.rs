@@ -86,9 +86,17 @@ pub struct Range {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub leader_epoch: Option<i32>,
     pub note: Option<Note>,
+    /// Only with `committed:TIME`: 0 if the offsets are exact, or else the time between the samples around it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_within_ms: Option<i64>,
 }
 
 impl Range {
+    /// What it adds to the notes of its read.
+    pub fn notes(&self) -> impl Iterator<Item = Note> {
+        self.note.into_iter().chain((self.known_within_ms > Some(0)).then_some(Note::Sampled))
+    }
+
     pub fn cursor(&self) -> Cursor {
         let mut cursor = Cursor::new(self.position, self.to);
         cursor.set_leader_epoch(self.leader_epoch);
@@ -163,6 +171,7 @@ impl Ranges {
             position: from,
             leader_epoch: log.leader_epoch,
             note: notes.min(),
+            known_within_ms: None,
         });
         Ok(())
     }

@@ -22,7 +22,8 @@ pub struct ReadOptions {
     pub name: Option<String>,
     /// Which cluster, where there are several.
     pub cluster: Option<String>,
-    /// Never read past this group's commits. With `to` as well, the smaller end wins.
+    /// Never read past this group's commits. With `to` as well, the smaller end wins. If `from` or `to` is `committed` or
+    /// `committed:TIME`, it only says whose commits those are.
     pub reference_group: Option<String>,
     /// The first position; `earliest` by default.
     pub from: Option<PositionText>,
@@ -82,6 +83,12 @@ impl ReadOptions {
             if_end_uncommitted: self.if_end_uncommitted.unwrap_or_default(),
             on_data_loss: self.on_data_loss.unwrap_or_default(),
         }
+    }
+
+    /// The group whose present commits no record may pass.
+    pub fn bounding_group(&self) -> Option<&str> {
+        let is_only_named = [&self.from, &self.to].into_iter().flatten().any(PositionText::is_committed);
+        self.reference_group.as_deref().filter(|_| !is_only_named)
     }
 
     pub fn follows(&self) -> bool {

@@ -18,7 +18,8 @@ use crate::domain::error::{Code, Result};
 /// Guards all routes of `router`, and puts the `Caller` in the extensions of each request that is not open.
 pub fn apply(router: Router, settings: &Settings) -> Result<Router> {
     let access = &settings.access;
-    let limits = Limits { read_only: settings.read_only, state_topic: settings.state_topic.clone() };
+    let own_topics = settings.state_topic.iter().chain([&settings.history.topic]).cloned().collect();
+    let limits = Limits { read_only: settings.read_only, own_topics };
     let authenticator = Authenticator::new(access.callers.clone(), access.oidc.clone(), limits)?;
     let mut router = router.layer(from_fn_with_state(Arc::new(authenticator), authenticate));
     if !access.origins.is_empty() {

@@ -41,7 +41,9 @@ pub fn status_of(code: Code) -> StatusCode {
         RequestTimeout => StatusCode::REQUEST_TIMEOUT,
         GroupActive | WouldSkip | StreamsState | Uncommitted | DataLost | CommitOutOfRange | TopicChanged
         | OpenTransaction | OffsetsChanged | LagExceeded | NotDrained | JobRunning | JobIncomplete
-        | StaleCheckpoint | AckTimeout | Cancelled => StatusCode::CONFLICT,
+        | HistoryUnavailable | HistoryJumped | StaleCheckpoint | AckTimeout | Cancelled => {
+            StatusCode::CONFLICT
+        }
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         TooManyReads => StatusCode::TOO_MANY_REQUESTS,
         Internal => StatusCode::INTERNAL_SERVER_ERROR,

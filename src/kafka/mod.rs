@@ -2,6 +2,7 @@
 
 pub mod batch;
 mod cluster;
+mod commit_log;
 mod connection;
 mod error;
 mod fetch;
@@ -19,10 +20,11 @@ mod token;
 mod transactions;
 
 pub use cluster::{Cluster, ClusterLimits};
+pub use commit_log::{CommitLog, Entry as LogEntry, OFFSETS_TOPIC};
 pub use connection::{Limits, frame};
 pub use error::{KafkaError, Kind, Obstacle, topic_changed};
 pub use fetch::{Budget, Purpose};
-pub use librdkafka::{Change, CommitFailure, Journal, Membership, Waker};
+pub use librdkafka::{Change, CommitFailure, Journal, Layout, Membership, Waker};
 pub use offsets::OffsetQuery;
 pub use probe::{FirstRecord, Probe};
 pub use redact::is_secret_property;

@@ -65,6 +65,17 @@ impl Cluster {
         self.router.retry(partitions.to_vec(), Policy::LOOKUP, ask).await
     }
 
+    pub async fn log(&self, at: &TopicPartition) -> Result<Log> {
+        self.logs(std::slice::from_ref(at)).await?[at].clone()
+    }
+
+    /// The offset of the first entry stamped at or after `time`.
+    pub async fn first_stamped(&self, at: &TopicPartition, time: i64) -> Result<Option<i64>> {
+        let found =
+            self.list_offsets(std::slice::from_ref(at), OffsetQuery::Time(time)).await?[at].clone()?;
+        Ok(found.map(|found| found.offset))
+    }
+
     /// Has a row for each partition asked; `None` where no record matches.
     pub async fn list_offsets(
         &self,

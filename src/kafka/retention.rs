@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kafka_protocol::messages::DescribeConfigsRequest;
 use kafka_protocol::messages::describe_configs_request::DescribeConfigsResource;
 use kafka_protocol::messages::describe_configs_response::DescribeConfigsResult;
+use kafka_protocol::messages::incremental_alter_configs_request::{AlterConfigsResource, AlterableConfig};
+use kafka_protocol::messages::{DescribeConfigsRequest, IncrementalAlterConfigsRequest};
 
 use super::Cluster;
+use super::error::{About, KafkaError};
 use super::routing::{AnyBroker, Broker, Policy};
 use crate::domain::error::Result;
 use crate::domain::lag::Retention;
@@ -35,6 +37,24 @@ impl Cluster {
             .iter()
             .map(|it| (it.resource_name.as_str().into(), retention(it).unwrap_or_default()))
             .collect())
+    }
+
+    /// For a topic of kafspan's own.
+    pub async fn set_retention(&self, topic: &str, millis: i64) -> Result<()> {
+        let setting = AlterableConfig::default()
+            .with_name("retention.ms".into())
+            .with_value(Some(millis.to_string().into()));
+        let resource = AlterConfigsResource::default()
+            .with_resource_type(TOPIC_RESOURCE)
+            .with_resource_name(topic.to_owned().into())
+            .with_configs(vec![setting]);
+        let request = &IncrementalAlterConfigsRequest::default().with_resources(vec![resource]);
+        let ask = |broker: Arc<Broker>| async move { broker.call(0..=1, |_| request.clone()).await };
+        let results = self.router.retry_one(AnyBroker(()), Policy::LOOKUP, ask).await?.responses;
+        let altered = results
+            .iter()
+            .try_for_each(|it| KafkaError::check_with(it.error_code, it.error_message.as_deref()));
+        altered.map_err(|error| error.explain(About::Topic { topic, needs: "AlterConfigs" }))
     }
 }
 

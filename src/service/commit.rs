@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Service;
 use super::jobs::{JobKind, StoredJob};
+use super::{Service, now_ms};
 use crate::auth::{Caller, Right};
 use crate::domain::commit::{Committed, commits_after};
 use crate::domain::error::{Code, Result};
@@ -109,13 +109,14 @@ impl Service {
 
 fn require_committable(stored: &StoredJob, group: &str) -> Result<()> {
     let options = &stored.options;
-    let times = TimeContext::new(0, None, None)?;
-    let end = options.to.as_ref().and_then(|to| Position::parse(&to.0, &times).ok());
+    let times = TimeContext::new(now_ms(), options.time_format.as_deref(), options.time_zone.as_deref())?;
+    let end = options
+        .to
+        .as_ref()
+        .and_then(|to| Position::parse(&to.0, &times, options.reference_group.as_deref()).ok());
     if stored.kind == JobKind::Member {
         Err(Code::InvalidRequest.because("This job is a group member. Commit it with `checkpoint`."))
-    } else if options.reference_group.as_deref() == Some(group)
-        || end == Some(Position::Group(group.to_owned()))
-    {
+    } else if [options.bounding_group(), end.as_ref().and_then(Position::group)].contains(&Some(group)) {
         Err(Code::InvalidRequest.because(format!(
             "`{group}` is the group that this job read up to, and a read never disturbs it. Commit to another."
         )))

@@ -1,5 +1,6 @@
 //! One file per use case. Each takes a caller, and checks its rights before it asks Kafka anything.
 
+pub mod archive;
 mod commit;
 pub mod consume;
 pub mod jobs;
@@ -18,7 +19,8 @@ pub mod write_commits;
 
 use std::sync::Arc;
 
-use jobs::Jobs;
+use archive::Archive;
+use jobs::{Jobs, StateTopic};
 use lag::Monitor;
 use prometheus_client::metrics::gauge::Gauge;
 use schemas::SchemaLoader;
@@ -28,7 +30,7 @@ use write_commits::GroupLocks;
 
 use crate::config::Settings;
 use crate::domain::error::{Code, Result};
-use crate::kafka::{Cluster, Journal, unpackers};
+use crate::kafka::{Cluster, unpackers};
 use crate::registry::Registry;
 use crate::telemetry::counters::Counters;
 
@@ -39,6 +41,7 @@ pub struct Service {
     pub shutdown: Shutdown,
     clusters: Vec<(Arc<Cluster>, Option<Arc<SchemaLoader>>)>,
     monitors: Vec<Arc<Monitor>>,
+    archives: Vec<Arc<Archive>>,
     group_locks: GroupLocks,
     read_slots: Arc<Semaphore>,
     follow_slots: Arc<Semaphore>,
@@ -64,15 +67,18 @@ impl Service {
                 configured.registry.clone().map(Registry::new).transpose()?.map(SchemaLoader::new),
             ));
         }
-        let journal = settings.state_topic.as_ref().map(|topic| Journal::new(clusters[0].0.clone(), topic));
+        let state_topic =
+            settings.state_topic.as_ref().map(|topic| StateTopic::new(clusters[0].0.clone(), topic));
+        let monitor =
+            |(cluster, _): &(Arc<Cluster>, _)| Arc::new(Monitor::new(cluster.clone(), settings.stall_after));
+        let (monitors, counters): (Vec<_>, _) = (clusters.iter().map(monitor).collect(), Counters::default());
+        let archive = |monitor| Archive::start(monitor, &settings.history, &counters).map(Arc::new);
         Ok(Arc::new(Self {
-            jobs: Jobs::start(journal.transpose()?),
-            counters: Counters::default(),
+            jobs: Jobs::start(state_topic.transpose()?),
+            archives: monitors.iter().map(archive).collect::<Result<_>>()?,
+            counters,
             shutdown: Shutdown::default(),
-            monitors: clusters
-                .iter()
-                .map(|(cluster, _)| Arc::new(Monitor::new(cluster.clone(), settings.stall_after)))
-                .collect(),
+            monitors,
             clusters,
             group_locks: GroupLocks::default(),
             read_slots: Arc::new(Semaphore::new(settings.max_reads)),
@@ -119,6 +125,11 @@ impl Service {
         } else {
             Ok(())
         }
+    }
+
+    fn archive(&self, cluster: Option<&str>) -> Result<&Arc<Archive>> {
+        let name = self.cluster(cluster)?.name();
+        Ok(self.archives.iter().find(|archive| archive.cluster.name() == name).expect("one for each cluster"))
     }
 
     fn registry(&self, of: &Cluster) -> Option<Arc<SchemaLoader>> {

@@ -47,7 +47,7 @@ pub async fn require_some_commit(
     fallback: (&str, Option<IfUncommitted>),
     topics: &[Arc<Topic>],
 ) -> Result<()> {
-    let (Some(group), true, (option, None)) = (&position.group, position.commits.is_empty(), fallback) else {
+    let (Some(group), false, (option, None)) = (&position.group, position.commits.has_any, fallback) else {
         return Ok(());
     };
     let topics: Vec<_> = topics.iter().map(|topic| &*topic.name).collect();

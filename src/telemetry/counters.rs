@@ -14,6 +14,7 @@ pub struct Counters {
     errors: By<1, Counter>,
     reads: By<1, Counter>,
     open_streams: By<1, Gauge>,
+    recorders_up: By<1, Gauge>,
     records: Counter,
     bytes: Counter,
 }
@@ -36,6 +37,10 @@ impl Counters {
         self.open_streams.get_or_create_owned(&[("kind", if endless { "follow" } else { "read" }.to_owned())])
     }
 
+    pub fn recorder_up(&self, cluster: &str) -> Gauge {
+        self.recorders_up.get_or_create_owned(&[("cluster", cluster.to_owned())])
+    }
+
     /// The counters of records and of bytes, for a stream to add to as it goes.
     pub fn traffic(&self) -> (Counter, Counter) {
         (self.records.clone(), self.bytes.clone())
@@ -54,6 +59,11 @@ impl Counters {
             self.reads.clone(),
         );
         registry.register("kafspan_open_streams", "Streams under way", self.open_streams.clone());
+        registry.register(
+            "kafspan_recorder_up",
+            "Whether the history is being recorded",
+            self.recorders_up.clone(),
+        );
         registry.register("kafspan_records", "Records that streams have matched", self.records.clone());
         registry.register(
             "kafspan_sent_bytes",

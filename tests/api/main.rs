@@ -15,6 +15,7 @@ mod load;
 mod logs;
 mod look_alikes;
 mod paging;
+mod past;
 mod positions;
 mod records;
 mod reference_group;

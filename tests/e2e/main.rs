@@ -22,6 +22,7 @@ mod old_formats;
 #[cfg(all(feature = "kerberos", feature = "msk-iam"))]
 mod optional_logins;
 mod outages;
+mod past;
 mod python_urllib;
 mod quotas;
 mod racks;

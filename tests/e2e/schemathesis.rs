@@ -13,7 +13,8 @@ fn no_generated_request_gets_an_undocumented_answer() {
     let kafka = Fixtures::new(&broker.brokers());
     let _shop = Shop::open(&kafka);
     // Streams without an end are answered with a 429, or else they would never be.
-    let service = Service::builder().brokers(&broker.brokers()).args(["--max-follows", "0"]).start();
+    let service =
+        Service::builder().brokers(&broker.brokers()).args(["--max-follows", "0", "--history", "1d"]).start();
 
     let mut python = xtask::python::interpreter().unwrap();
     let (scratch, settings) =

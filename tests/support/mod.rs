@@ -12,6 +12,7 @@ pub mod fixtures;
 pub mod groups;
 pub mod http;
 pub mod nginx;
+pub mod past;
 pub mod registry;
 pub mod secure;
 pub mod service;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Trend;
 
 /// Six of a plain consumer's commit intervals.
@@ -15,8 +17,8 @@ const LONGEST_FIRST_WAIT: Duration = Duration::from_secs(90);
 const MOST_STALL: Duration = Duration::from_secs(3600);
 const REMEMBERED: usize = 8;
 
-/// How long one commit stood while offsets waited.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+/// How long one commit stood while offsets waited. The history topic stores it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Wait {
     /// From the first look-up that showed this to the last.
     pub stood: Duration,
@@ -41,6 +43,13 @@ impl Rhythm {
         self.usual = sorted[usize::from(self.count > 1 || wait.stood > LONGEST_FIRST_WAIT)];
     }
 
+    /// The latest, oldest first. None if every look-up has found a new commit, as the next two will too.
+    pub fn telling_waits(&self) -> Vec<Wait> {
+        let is_telling = self.latest.iter().any(|wait| !wait.stood.is_zero());
+        let remembered = self.count.saturating_sub(REMEMBERED)..if is_telling { self.count } else { 0 };
+        remembered.map(|number| self.latest[number % REMEMBERED]).collect()
+    }
+
     /// How long a commit may stand while a record waits.
     pub fn stall_after(&self) -> Duration {
         (MISSED_COMMITS * self.usual.likely()).clamp(LEAST_STALL, MOST_STALL)
@@ -62,6 +71,14 @@ impl Rhythm {
         let small_lag = Some(trend.most_lag as f64)
             .filter(|&lag| lag <= produced_in(MOST_UNSEEN.min(2 * self.usual.unseen)));
         produced_in(self.step()).max(small_lag.unwrap_or(0.0)) / trend.span.as_secs_f64()
+    }
+}
+
+impl FromIterator<Wait> for Rhythm {
+    fn from_iter<I: IntoIterator<Item = Wait>>(waits: I) -> Self {
+        let mut rhythm = Self::default();
+        waits.into_iter().for_each(|wait| rhythm.add(wait));
+        rhythm
     }
 }
 

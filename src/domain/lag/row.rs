@@ -8,10 +8,8 @@ use utoipa::ToSchema;
 use super::{Cause, Past, Transaction};
 use crate::domain::error::Error;
 use crate::domain::partition::TopicPartition;
+use crate::domain::time::CLOCK_SKEW_MS;
 use crate::domain::topic::{Log, OffsetAndTimestamp};
-
-/// A producer's clock may be this far ahead of ours. A later stamp says nothing about a record's age.
-const CLOCK_SKEW_MS: i64 = 10_000;
 
 /// How long a topic keeps a record, going by its stamp.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

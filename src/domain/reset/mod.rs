@@ -5,6 +5,7 @@ mod entry;
 mod outcome;
 mod plan;
 mod request;
+mod stored;
 #[cfg(test)]
 mod tests;
 
@@ -13,3 +14,4 @@ pub use self::entry::{OffsetEntry, by_partition};
 pub use self::outcome::Outcome;
 pub use self::plan::{Aim, Move, Plan, Subject, resumes_at};
 pub use self::request::{Direction, Order, ResetRequest, Scope, Target};
+pub use self::stored::{ResetState, StoredReset};

@@ -48,6 +48,9 @@ pub struct Move {
     pub replays: i64,
     /// Offsets of the log that the group will never read.
     pub skips: i64,
+    /// Only with `committed:TIME`: 0 if the target is exact, or else the time between the samples around it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known_within_ms: Option<i64>,
 }
 
 fn offset_only<S: Serializer>(commit: &Option<Commit>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -116,6 +119,7 @@ impl Move {
             left_alone: true,
             replays: 0,
             skips: 0,
+            known_within_ms: None,
         };
         let (target, note) = match place {
             None => (None, None),

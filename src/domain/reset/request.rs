@@ -37,7 +37,7 @@ pub struct ResetRequest {
     /// For `to` and `shift`: whole topics, or some partitions of one, as in `refunds:0,3-5`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub topics: Option<Vec<String>>,
-    /// In place of `topics`: every partition on which the group has a commit.
+    /// In place of `topics`: every partition on which the group has a commit, or had one at the time of `committed:TIME`.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub all_topics: bool,
     /// A position, or `current`.
@@ -112,12 +112,12 @@ pub enum Target {
 
 impl ResetRequest {
     /// Relative times count from `now_ms`, however long the reset then waits.
-    pub fn checked(self, now_ms: i64) -> Result<Order> {
+    pub fn checked(self, group: &str, now_ms: i64) -> Result<Order> {
         let times = TimeContext::new(now_ms, self.time_format.as_deref(), self.time_zone.as_deref())?;
         let expect = by_partition((1..).zip(self.expect.unwrap_or_default()), "`expect` entries")?;
         let target = match (self.to, self.shift, self.offsets) {
             (Some(to), None, None) if to.0.trim().eq_ignore_ascii_case("current") => Target::Current,
-            (Some(to), None, None) => Target::Position(Position::parse(&to.0, &times)?),
+            (Some(to), None, None) => Target::Position(Position::parse(&to.0, &times, Some(group))?),
             (None, Some(shift), None) => Target::Shift(shift),
             // With `expect`, this is the `apply` of a plan that left everything alone.
             (None, None, Some(offsets)) if offsets.is_empty() && expect.is_empty() => {
@@ -185,10 +185,7 @@ impl Scope {
 
 impl Order {
     pub fn time(&self) -> Option<i64> {
-        match self.target {
-            Target::Position(Position::Time(time)) => Some(time),
-            _ => None,
-        }
+        if let Target::Position(position) = &self.target { position.time() } else { None }
     }
 
     /// The topics, if all that it does is to remove commits.
@@ -201,7 +198,7 @@ impl Order {
     /// The group whose commits are to be copied.
     pub fn source(&self) -> Option<&str> {
         match &self.target {
-            Target::Position(position) => position.group(),
+            Target::Position(Position::Group(source)) => Some(source),
             _ => None,
         }
     }

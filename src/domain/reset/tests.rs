@@ -27,7 +27,8 @@ fn commits(offsets: &[i64]) -> Commits {
 
 /// Plans a request with `offsets`, after a trip through JSON, and checks its `expect`.
 fn plan(request: &ResetRequest, commits: &Commits) -> Plan {
-    let order = serde_json::from_value::<ResetRequest>(json!(request)).unwrap().checked(0).unwrap();
+    let order =
+        serde_json::from_value::<ResetRequest>(json!(request)).unwrap().checked("billing", 0).unwrap();
     for (at, entry) in &order.expect {
         assert_eq!(entry.offset, commits.get(at).map(|commit| commit.offset));
     }

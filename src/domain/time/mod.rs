@@ -16,6 +16,8 @@ use super::error::{Code, Error, Result};
 
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
 /// The last millisecond of the year 9999.
+/// How far a producer's or a caller's clock may be ahead of ours.
+pub const CLOCK_SKEW_MS: i64 = 10_000;
 const LAST_MILLIS: i64 = 253_402_300_799_999;
 const NANOS_PER_MILLI: i128 = 1_000_000;
 const NANOS_PER_SECOND: i128 = 1_000_000_000;
@@ -41,6 +43,17 @@ impl TimeContext {
     pub fn new(now_ms: i64, time_format: Option<&str>, time_zone: Option<&str>) -> Result<Self> {
         let format = time_format.map(Format::parse).transpose()?;
         Ok(Self { now_ms, format, zone: time_zone.map_or(Ok(TimeZone::UTC), zone_named)? })
+    }
+
+    /// As `parse`, for a time that must have come. One from a clock that is a little ahead of ours is now.
+    pub fn parse_past(&self, text: &str) -> Result<i64> {
+        match self.parse(text)? {
+            time if time <= self.now_ms + CLOCK_SKEW_MS => Ok(time.min(self.now_ms)),
+            time => Err(invalid(format!(
+                "`{text}` is {}, which has not come yet. Check its sign and its zone.",
+                rfc3339(time)
+            ))),
+        }
     }
 
     pub fn has_format(&self) -> bool {
@@ -93,6 +106,11 @@ impl Format {
 /// `2026-03-01T13:05:00Z`, with a fraction only where there is one.
 pub fn rfc3339(millis: i64) -> String {
     format!("{}Z", EPOCH.saturating_add(SignedDuration::from_millis(millis)))
+}
+
+/// For a field of epoch milliseconds.
+pub fn serialize_rfc3339<S: serde::Serializer>(millis: &i64, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&rfc3339(*millis))
 }
 
 /// `now`, `-15m`, `now-15m` or `+1h`, whose plus a query string turns into a space.

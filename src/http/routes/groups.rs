@@ -13,17 +13,20 @@ use crate::domain::reset::{OffsetEntry, write_csv};
 use crate::http::App;
 use crate::http::extract::{ClusterChoice, Name, Query};
 use crate::http::openapi::{KAFKA, failing};
+use crate::service::archive::{GroupHistory, HistoryOptions};
 use crate::service::lag::{GroupList, LagOptions, ListOptions, OffsetsOptions, WaitOptions};
 use crate::telemetry::metrics;
 
 pub fn routes() -> Routes {
     let names = &[Code::GroupNotFound, Code::TopicNotFound];
     let waiting = &[Code::TopicNotFound, Code::TopicChanged, Code::NotDrained, Code::ShuttingDown];
+    let past = &[Code::InvalidTime, Code::GroupNotFound, Code::HistoryUnavailable];
     Routes::new()
         .routes(failing(routes!(list_groups), &[KAFKA]))
         .routes(failing(routes!(group_lag), &[KAFKA, names, &[Code::LagExceeded]]))
         .routes(failing(routes!(wait_for_group), &[KAFKA, waiting]))
         .routes(failing(routes!(group_offsets), &[KAFKA, names]))
+        .routes(failing(routes!(group_history), &[KAFKA, past]))
         .routes(failing(routes!(scrape), &[&[Code::ClusterNotFound]]))
 }
 
@@ -74,6 +77,23 @@ async fn wait_for_group(
     Query(options): Query<WaitOptions>,
 ) -> Result<Json<GroupLag>> {
     service.wait(&caller, &group, options).await.map(Json)
+}
+
+/// Show a group's consumption and lag over time
+///
+/// Consumption and jumps are exact as far back as `__consumer_offsets` is whole. Lag, and all before that, take the recorder.
+#[utoipa::path(
+    get, path = "/v1/groups/{group}/history", tag = "groups",
+    params(("group" = String, Path, example = "billing"), HistoryOptions),
+    responses((status = 200, description = "The points, and the jumps", body = GroupHistory)),
+)]
+async fn group_history(
+    service: App,
+    caller: Caller,
+    Name(group): Name,
+    Query(options): Query<HistoryOptions>,
+) -> Result<Json<GroupHistory>> {
+    service.history(&caller, &group, options).await.map(Json)
 }
 
 /// A reset takes this body as it is.

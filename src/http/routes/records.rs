@@ -23,6 +23,8 @@ pub const PLANNING: &[Code] = &[
     Code::Uncommitted,
     Code::DataLost,
     Code::CommitOutOfRange,
+    Code::HistoryUnavailable,
+    Code::HistoryJumped,
     Code::TopicChanged,
 ];
 /// What opening any stream can fail with.

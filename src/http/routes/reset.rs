@@ -8,9 +8,9 @@ use crate::domain::duration::DurationText;
 use crate::domain::error::{Code, Result};
 use crate::domain::reset::{Direction, ResetRequest, read_csv};
 use crate::http::App;
-use crate::http::extract::{Name, Text, parse};
+use crate::http::extract::{ClusterChoice, Name, Query, Text, parse};
 use crate::http::openapi::{BODY, KAFKA, failing};
-use crate::service::reset::ResetAnswer;
+use crate::service::reset::{ResetAnswer, ResetList};
 
 /// Windows registers `.csv` as Excel's.
 const CSV_TYPES: [&str; 4] =
@@ -21,7 +21,12 @@ pub fn routes() -> Routes {
     let names = &[InvalidPosition, InvalidTime, GroupNotFound, TopicNotFound, PartitionNotFound];
     let refusals =
         &[GroupActive, WouldSkip, StreamsState, Uncommitted, OffsetsChanged, ResetIncomplete, ShuttingDown];
-    Routes::new().routes(failing(routes!(reset_group), &[KAFKA, BODY, names, refusals]))
+    Routes::new()
+        .routes(failing(
+            routes!(reset_group),
+            &[KAFKA, BODY, names, refusals, &[HistoryUnavailable, TopicChanged]],
+        ))
+        .routes(failing(routes!(list_resets), &[KAFKA, &[GroupNotFound]]))
 }
 
 /// Plan a reset of a group's commits, and on request execute it
@@ -58,4 +63,19 @@ async fn reset_group(
         parse(uri.query(), &body)?
     };
     service.reset(&caller, &group, request).await.map(Json)
+}
+
+/// List a group's resets of the last 30 days, each with its undo
+#[utoipa::path(
+    get, path = "/v1/groups/{group}/resets", tag = "groups",
+    params(("group" = String, Path, example = "billing"), ClusterChoice),
+    responses((status = 200, description = "The resets that kafspan has made", body = ResetList)),
+)]
+async fn list_resets(
+    service: App,
+    caller: Caller,
+    Name(group): Name,
+    Query(choice): Query<ClusterChoice>,
+) -> Result<Json<ResetList>> {
+    service.resets(&caller, &group, choice.cluster.as_deref()).await.map(Json)
 }

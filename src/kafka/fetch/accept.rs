@@ -31,6 +31,7 @@ pub fn accept(
     range: std::ops::Range<i64>,
     high_watermark: i64,
     mut aborted: Vec<AbortedTransaction>,
+    keeps_markers: bool,
 ) -> Accepted {
     aborted.sort_by_key(|transaction| std::cmp::Reverse(transaction.first_offset));
     let (mut accepted, mut aborting) =
@@ -77,7 +78,7 @@ pub fn accept(
             });
         if batch.last_offset >= accepted.next {
             accepted.next = batch.last_offset + 1;
-            if !is_aborted && !batch.is_control() && !batch.is_empty() {
+            if !is_aborted && (keeps_markers || !batch.is_control()) && !batch.is_empty() {
                 accepted.batches.push(batch);
             }
         }

@@ -40,10 +40,18 @@ use crate::domain::topic::Topic;
 pub enum Purpose {
     /// Reads up to ends that were in the log at the cursors' leader epochs.
     Range,
+    /// The same, and keeps transaction markers.
+    RangeWithMarkers,
     /// Reads whatever comes. An end, if there is one, may move.
     Follow,
     /// Fetches a batch or two of each partition, and no more until it is assigned again.
     Probe,
+}
+
+impl Purpose {
+    fn is_range(self) -> bool {
+        matches!(self, Self::Range | Self::RangeWithMarkers)
+    }
 }
 
 /// One assignment of one partition. What was fetched under an earlier one is to be dropped.

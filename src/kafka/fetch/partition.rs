@@ -247,14 +247,16 @@ impl Partition {
         let aborted = data.aborted_transactions.filter(|_| isolation == Isolation::ReadCommitted);
         let end = self.end.into_iter().chain(self.truncated_at).min().unwrap_or(i64::MAX);
         let has_records = !records.is_empty();
-        let accepted = accept(records, self.offset..end, data.high_watermark, aborted.unwrap_or_default());
+        let (aborted, keeps_markers) =
+            (aborted.unwrap_or_default(), self.purpose == Purpose::RangeWithMarkers);
+        let accepted = accept(records, self.offset..end, data.high_watermark, aborted, keeps_markers);
         let (offsets, epoch_before) = (accepted.next - self.offset, self.leader_epoch);
         if has_records {
             shape.measure(accepted.bytes, offsets, accepted.largest_batch);
             self.announced = accepted.announced;
         }
         // A range keeps the epoch of its plan, under which alone its end means anything.
-        if self.purpose != Purpose::Range || self.leader_epoch.is_none() {
+        if !self.purpose.is_range() || self.leader_epoch.is_none() {
             (self.leader_epoch, self.seen_end) = (self.current_epoch, data.high_watermark);
         }
         (self.offset, self.backoff) = (accepted.next, Backoff::default());
@@ -324,7 +326,7 @@ impl Partition {
     pub fn truncate(&mut self, offset: i64, out: &mut Vec<Delivery>) {
         // A follower's end that moved after the election is of the new log.
         let old_end = self.end.map_or(0, |end| end.min(self.seen_end)).max(self.offset);
-        if self.purpose == Purpose::Range {
+        if self.purpose.is_range() {
             self.truncated_at = self.truncated_at.into_iter().chain([offset]).min();
             self.lose_truncated(out);
         } else if offset < old_end {

@@ -49,7 +49,7 @@ impl Cluster {
     }
 
     /// `commits` for many groups, in few requests.
-    pub(super) async fn commits_of_groups(
+    pub async fn commits_of_groups(
         &self,
         groups: Vec<Arc<str>>,
         partitions: Option<&[TopicPartition]>,

@@ -8,12 +8,10 @@ use kafka_protocol::messages::ListGroupsRequest;
 use super::{kind, state};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::group::GroupListing;
-use crate::kafka::Cluster;
 use crate::kafka::error::{KafkaError, Kind};
 use crate::kafka::routing::{Broker, BrokerId, Policy};
+use crate::kafka::{Cluster, OFFSETS_TOPIC};
 
-/// The leader of each of its partitions coordinates a share of the groups.
-const OFFSETS_TOPIC: &str = "__consumer_offsets";
 /// For a coordinator that is taking over.
 const HANDOVER_WAIT: Duration = Duration::from_secs(2);
 

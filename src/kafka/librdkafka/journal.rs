@@ -1,4 +1,4 @@
-//! A compacted topic that replicas write to and all read in the same order.
+//! A topic of kafspan's own, which replicas write to and all read in the same order.
 
 use std::sync::Arc;
 
@@ -19,20 +19,23 @@ use crate::kafka::messages::{millis, topic_name};
 use crate::kafka::routing::{Backoff, Broker, BrokerId, Policy};
 
 const MOST_REPLICAS: usize = 3;
-/// Only closed segments are compacted, and every start reads the whole topic.
-const SETTINGS: [(&str, &str); 3] =
-    [("cleanup.policy", "compact"), ("segment.ms", "3600000"), ("segment.bytes", "67108864")];
 
-/// Only partition 0 is used, since order matters and the volume is small.
+/// How the topic is made if it is missing.
+pub struct Layout {
+    pub partitions: i32,
+    pub settings: Vec<(&'static str, String)>,
+}
+
 pub struct Journal {
     cluster: Arc<Cluster>,
-    partition: TopicPartition,
+    topic: Arc<str>,
+    layout: Layout,
     producer: FutureProducer<Context>,
 }
 
 impl Journal {
     /// Must be called within the runtime.
-    pub fn new(cluster: Arc<Cluster>, topic: &str) -> Result<Self> {
+    pub fn new(cluster: Arc<Cluster>, topic: &str, layout: Layout) -> Result<Self> {
         let producer =
             properties::producer(cluster.settings(), cluster.timeout()).create_with_context(Context);
         let producer: FutureProducer<_> =
@@ -48,7 +51,7 @@ impl Journal {
                 }
             });
         }
-        Ok(Self { cluster, partition: TopicPartition::new(topic, 0), producer })
+        Ok(Self { cluster, topic: topic.into(), layout, producer })
     }
 
     pub fn cluster(&self) -> &Arc<Cluster> {
@@ -59,7 +62,7 @@ impl Journal {
     pub async fn topic(&self) -> Result<Arc<Topic>> {
         let (mut backoff, mut created) = (Backoff::default(), None::<tokio::time::Instant>);
         loop {
-            match self.cluster.topic(&self.partition.topic).await {
+            match self.cluster.topic(&self.topic).await {
                 // Brokers hear of a new topic a moment after the controller has answered.
                 Err(error)
                     if error.code == Code::TopicNotFound
@@ -76,14 +79,14 @@ impl Journal {
 
     async fn create(&self) -> Result<()> {
         let (brokers, controller) = self.cluster.router.brokers().await?;
-        let setting = |(name, value): (&'static str, &'static str)| {
-            CreatableTopicConfig::default().with_name(name.into()).with_value(Some(value.into()))
+        let setting = |(name, value): &(&'static str, String)| {
+            CreatableTopicConfig::default().with_name((*name).into()).with_value(Some(value.clone().into()))
         };
         let topic = CreatableTopic::default()
-            .with_name(topic_name(&self.partition.topic))
-            .with_num_partitions(1)
+            .with_name(topic_name(&self.topic))
+            .with_num_partitions(self.layout.partitions)
             .with_replication_factor(brokers.len().clamp(1, MOST_REPLICAS) as i16)
-            .with_configs(SETTINGS.map(setting).into());
+            .with_configs(self.layout.settings.iter().map(setting).collect());
         let request = &CreateTopicsRequest::default()
             .with_timeout_ms(millis(self.cluster.timeout()))
             .with_topics(vec![topic]);
@@ -95,23 +98,26 @@ impl Journal {
             .try_for_each(|it| KafkaError::check_with(it.error_code, it.error_message.as_deref()));
         match made {
             Err(error) if !error.is(ResponseError::TopicAlreadyExists) => {
-                Err(error.explain(About::Topic { topic: &self.partition.topic, needs: "Create" }))
+                Err(error.explain(About::Topic { topic: &self.topic, needs: "Create" }))
             }
             _ => Ok(()),
         }
     }
 
     /// The offset after the last record that any replica has written.
-    pub async fn end(&self) -> Result<i64> {
-        self.cluster.logs(std::slice::from_ref(&self.partition)).await?[&self.partition]
-            .clone()
-            .map(|log| log.end)
+    pub async fn end(&self, partition: i32) -> Result<i64> {
+        Ok(self.cluster.log(&TopicPartition::new(self.topic.clone(), partition)).await?.end)
     }
 
     /// Queues the record now, so records land in the order of the calls. Without a value it deletes the key.
-    pub fn append(&self, key: &str, value: Option<&[u8]>) -> impl Future<Output = Result<()>> + Send + use<> {
-        let (cluster, topic) = (self.cluster.clone(), self.partition.topic.clone());
-        let record = FutureRecord { payload: value, ..FutureRecord::to(&topic).partition(0).key(key) };
+    pub fn append(
+        &self,
+        partition: i32,
+        key: Option<&str>,
+        value: Option<&[u8]>,
+    ) -> impl Future<Output = Result<()>> + Send + use<> {
+        let (cluster, topic) = (self.cluster.clone(), self.topic.clone());
+        let record = FutureRecord { key, payload: value, ..FutureRecord::to(&topic).partition(partition) };
         let queued = self.producer.send_result(record).map_err(|(error, _)| error);
         let delivered = async {
             queued?.await.map_err(|_| rdkafka::error::KafkaError::Canceled)?.map_err(|(error, _)| error)

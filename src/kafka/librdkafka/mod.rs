@@ -11,7 +11,7 @@ use rdkafka::error::RDKafkaErrorCode;
 use rdkafka::types::RDKafkaConfRes;
 use rdkafka::{ClientConfig, error};
 
-pub use self::journal::Journal;
+pub use self::journal::{Journal, Layout};
 pub use self::membership::{Change, CommitFailure, Membership, Waker};
 use super::error::{KafkaError, Kind};
 use super::redact::redacted;

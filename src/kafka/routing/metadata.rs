@@ -145,8 +145,12 @@ fn topic(name: Arc<str>, described: MetadataResponseTopic) -> Topic {
         })
         .collect();
     partitions.sort_by_key(|info| info.partition);
-    // As Kafka's tools print it.
-    Topic { name, id: BASE64_URL_SAFE_NO_PAD.encode(described.topic_id).into(), partitions }
+    Topic { name, id: topic_id_text(described.topic_id), partitions }
+}
+
+/// As Kafka's tools print it.
+pub fn topic_id_text(id: Uuid) -> Arc<str> {
+    BASE64_URL_SAFE_NO_PAD.encode(id).into()
 }
 
 /// Nil where the cluster has no topic ids.

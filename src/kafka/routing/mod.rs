@@ -21,7 +21,7 @@ pub use self::broker::Broker;
 use self::broker::Health;
 pub use self::keys::{AnyBroker, BrokerId, GroupId};
 use self::liveness::Liveness;
-pub use self::metadata::topic_uuid;
+pub use self::metadata::{topic_id_text, topic_uuid};
 pub use self::retry::{Answers, Policy};
 use super::connection::Dialer;
 use crate::domain::topic::Topic;

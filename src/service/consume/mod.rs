@@ -49,7 +49,8 @@ impl Service {
         let names: Vec<_> = names.into_iter().collect();
         let topics = try_join_all(names.iter().map(|name| find_topic(&cluster, caller, name))).await?;
         let protocol = admission::protocol(&cluster, group, &options).await?;
-        let starts = Starts::plan(&cluster, caller, group, topics.clone(), from.as_ref(), &reading).await?;
+        let archive = self.archive(Some(cluster.name()))?;
+        let starts = Starts::plan(archive, caller, group, topics.clone(), from.as_ref(), &reading).await?;
         let job = Job {
             topic: names.join(",").into(),
             topic_id: topics.iter().map(|topic| &*topic.id).collect::<Vec<_>>().join(",").into(),
@@ -128,8 +129,7 @@ fn authorize(caller: &Caller, group: &str, options: &ConsumeOptions) -> Result<O
     }
     options.topics.iter().try_for_each(|topic| caller.require_topic(Right::Consume, topic))?;
     let times = TimeContext::new(now_ms(), options.time_format.as_deref(), options.time_zone.as_deref())?;
-    let from = options.from.as_ref().filter(|from| !from.0.trim().eq_ignore_ascii_case("committed"));
-    let from = from.map(|from| Position::parse(&from.0, &times)).transpose()?;
+    let from = options.from.as_ref().map(|from| Position::parse(&from.0, &times, Some(group))).transpose()?;
     match &from {
         Some(Position::Group(other)) if other == group => return Ok(None),
         Some(Position::Group(other)) if !caller.may_group(Right::Consume, other) => {

@@ -12,12 +12,12 @@ use crate::domain::position::Position;
 use crate::domain::range::{IfUncommitted, Lost, Range, Ranges, Rules};
 use crate::domain::read_options::ReadOptions;
 use crate::domain::topic::Topic;
-use crate::kafka::Cluster;
+use crate::service::archive::Archive;
 use crate::service::names::require_some_commit;
 use crate::service::resolve::{Resolved, resolve};
 
 pub struct Starts {
-    cluster: Arc<Cluster>,
+    archive: Arc<Archive>,
     topics: Vec<Arc<Topic>>,
     committed: Position,
     rules: Rules,
@@ -32,6 +32,7 @@ pub struct Starts {
 struct Pin {
     place: Place,
     commit: Option<i64>,
+    known_within_ms: Option<i64>,
 }
 
 pub struct Start {
@@ -45,7 +46,7 @@ pub struct Start {
 impl Starts {
     /// Freezes `from` and the fallback now, and fails as an assignment of every partition would.
     pub async fn plan(
-        cluster: &Arc<Cluster>,
+        archive: &Arc<Archive>,
         caller: &Caller,
         group: &str,
         topics: Vec<Arc<Topic>>,
@@ -55,11 +56,11 @@ impl Starts {
         let (committed, rules) = (Position::Group(group.to_owned()), options.rules());
         let partitions: Vec<_> = topics.iter().flat_map(|topic| topic.all_partitions()).collect();
         let positions: Vec<_> = [&committed].into_iter().chain(from).collect();
-        let resolved = resolve(cluster, &topics, &partitions, &positions, rules.isolation).await?;
+        let resolved = resolve(archive, &topics, &partitions, [&positions, &[]], rules.isolation).await?;
         let (stored, explicit) = (&resolved.positions[0], resolved.positions.get(1));
         if let Some(explicit) = explicit {
             require_some_commit(
-                cluster,
+                &archive.cluster,
                 caller,
                 explicit,
                 ("if_uncommitted", options.if_uncommitted),
@@ -76,13 +77,15 @@ impl Starts {
                 }
                 _ => explicit?,
             };
-            Some((at.clone(), Pin { place, commit: stored.commits.get(at).map(|commit| commit.offset) }))
+            Some((
+                at.clone(),
+                Pin { place, commit: stored.commit(at), known_within_ms: resolved.known_within_ms(at) },
+            ))
         };
         let starts = Self {
-            cluster: cluster.clone(),
+            archive: archive.clone(),
             pinned: partitions.iter().filter_map(pin).collect(),
             overriding: from.is_some(),
-
             topics,
             committed,
             rules,
@@ -96,16 +99,18 @@ impl Starts {
             return Ok(Vec::new());
         }
         // The assignment may hold partitions that are new.
-        self.topics =
-            try_join_all(self.topics.iter().map(|topic| self.cluster.same_topic(&topic.name, &topic.id)))
-                .await?;
+        self.topics = try_join_all(
+            self.topics.iter().map(|topic| self.archive.cluster.same_topic(&topic.name, &topic.id)),
+        )
+        .await?;
         let resolved =
-            resolve(&self.cluster, &self.topics, assigned, &[&self.committed], self.rules.isolation).await?;
+            resolve(&self.archive, &self.topics, assigned, [&[&self.committed], &[]], self.rules.isolation)
+                .await?;
         let starts = self.choose(&resolved)?;
         if std::mem::take(&mut self.overriding) {
             self.pinned.retain(|at, _| resolved.logs.contains_key(at));
             for (at, pin) in &mut self.pinned {
-                pin.commit = resolved.positions[0].commits.get(at).map(|commit| commit.offset);
+                pin.commit = resolved.positions[0].commit(at);
             }
         }
         Ok(starts)
@@ -115,7 +120,7 @@ impl Starts {
         let (stored, mut starts) = (&resolved.positions[0], Vec::new());
         for topic in &self.topics {
             for (at, &log) in resolved.logs.iter().filter(|(at, _)| at.topic == topic.name) {
-                let commit = stored.commits.get(at).map(|commit| commit.offset);
+                let commit = stored.commit(at);
                 let pin = self.pinned.get(at).filter(|pin| self.overriding || pin.commit == commit);
                 let mut ranges = Ranges::default();
                 ranges.add(at, log, pin.map_or(stored.places[at], |pin| pin.place), &[], self.rules)?;
@@ -124,7 +129,11 @@ impl Starts {
                 starts.extend(ranges.into_iter().map(|range| Start {
                     topic: topic.clone(),
                     is_committed: commit == Some(range.from),
-                    range: Range { topic: Some(topic.name.clone()), ..range },
+                    range: Range {
+                        topic: Some(topic.name.clone()),
+                        known_within_ms: pin.and_then(|pin| pin.known_within_ms),
+                        ..range
+                    },
                     lost: lost.clone(),
                 }));
             }

@@ -1,6 +1,7 @@
-//! The one store of jobs: in memory, and shared with other replicas when there is a state topic.
+//! The one store of jobs and resets: in memory, and shared with other replicas when there is a state topic.
 
 mod relay;
+mod resets;
 mod running;
 mod state_topic;
 mod stored;
@@ -12,7 +13,7 @@ use std::time::Duration;
 
 pub use relay::Acknowledge;
 pub use running::RunningJob;
-use state_topic::StateTopic;
+pub use state_topic::StateTopic;
 use stored::{Entry, Subject};
 pub use stored::{JobKind, StoredJob};
 use table::Table;
@@ -23,7 +24,7 @@ use crate::auth::Caller;
 use crate::domain::error::{Code, Result};
 use crate::domain::job::{Job, JobState};
 use crate::domain::time::rfc3339;
-use crate::kafka::{Cluster, Journal};
+use crate::kafka::Cluster;
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 const HEARTBEAT_MS: i64 = 60_000;
@@ -37,6 +38,7 @@ struct Store {
     state_topic: Option<StateTopic>,
     relays: relay::Waiting,
     claims: turns::Claims,
+    resets: Mutex<resets::Resets>,
 }
 
 pub fn new_job(cluster: &Cluster, name: Option<String>) -> Result<Job> {
@@ -54,15 +56,15 @@ pub fn new_job(cluster: &Cluster, name: Option<String>) -> Result<Job> {
 
 impl Jobs {
     /// Must be called within the runtime.
-    pub fn start(journal: Option<Journal>) -> Self {
-        let state_topic = journal.map(StateTopic::new);
-        let (table, relays, claims) = Default::default();
-        let jobs = Self(Arc::new(Store { table, state_topic, relays, claims }));
+    pub fn start(state_topic: Option<StateTopic>) -> Self {
+        let (table, relays, claims, resets) = Default::default();
+        let jobs = Self(Arc::new(Store { table, state_topic, relays, claims, resets }));
         if let Some(state_topic) = &jobs.0.state_topic {
             let follower = jobs.clone();
             state_topic.follow(move |subject, id, entry| match entry {
                 Some(entry) => follower.apply(id, entry),
                 None if subject == Subject::Claim => follower.0.claims.remove(id),
+                None if subject == Subject::Reset => follower.0.resets.lock().unwrap().remove(id),
                 None => follower.table().deleted(subject, id),
             });
         }
@@ -143,14 +145,16 @@ impl Jobs {
             Entry::Ack { ticket, checkpoint } => self.serve_relayed(id, ticket, checkpoint),
             Entry::Acked { ticket, outcome } => self.0.relays.answer(&ticket, outcome),
             Entry::Claim(claim) => self.0.claims.add(id, claim),
+            Entry::Reset(reset) => self.0.resets.lock().unwrap().put(id, *reset),
         }
     }
 
-    /// Forgets old jobs, and tells the other replicas that this one's endless streams still run.
+    /// Forgets old jobs and resets, and tells the other replicas that this one's endless streams still run.
     async fn sweep(self) {
         loop {
             tokio::time::sleep(SWEEP_INTERVAL).await;
             let now = now_ms();
+            let old_resets = self.0.resets.lock().unwrap().forget_old(now);
             let mut table = self.table();
             table.forget_old(now);
             let forgotten = std::mem::take(&mut table.to_delete);
@@ -173,6 +177,7 @@ impl Jobs {
             forgotten
                 .into_iter()
                 .chain(run_out)
+                .chain(old_resets.into_iter().map(|id| (Subject::Reset, id)))
                 .for_each(|(subject, id)| state_topic.write_and_forget(subject, &id, None));
         }
     }

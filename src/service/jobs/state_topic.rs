@@ -10,12 +10,16 @@ use crate::domain::cursor::Cursor;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::partition::Isolation;
 use crate::domain::range::OnDataLoss;
-use crate::kafka::{Journal, Purpose, Scan, Step};
+use crate::kafka::{Cluster, Journal, Layout, Purpose, Scan, Step};
 use crate::service::stream::Watch;
 
 const POLL: Duration = Duration::from_secs(1);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
+/// Only closed segments are compacted, and every start reads the whole topic.
+const SETTINGS: [(&str, &str); 3] =
+    [("cleanup.policy", "compact"), ("segment.ms", "3600000"), ("segment.bytes", "67108864")];
 
+/// Only partition 0 is used, since order matters and the volume is small.
 pub struct StateTopic {
     journal: Arc<Journal>,
     /// The offset applied so far. `None` until the follower has read what was there when it started.
@@ -23,8 +27,13 @@ pub struct StateTopic {
 }
 
 impl StateTopic {
-    pub fn new(journal: Journal) -> Self {
-        Self { journal: Arc::new(journal), applied: watch::Sender::new(None) }
+    pub fn new(cluster: Arc<Cluster>, topic: &str) -> Result<Self> {
+        let layout =
+            Layout { partitions: 1, settings: SETTINGS.map(|(name, value)| (name, value.into())).into() };
+        Ok(Self {
+            journal: Arc::new(Journal::new(cluster, topic, layout)?),
+            applied: watch::Sender::new(None),
+        })
     }
 
     /// Calls `apply` for every record, for ever; a deletion has no entry.
@@ -45,19 +54,19 @@ impl StateTopic {
 
     pub async fn catch_up(&self) -> Result<()> {
         self.reach(0).await?;
-        self.reach(self.journal.end().await?).await
+        self.reach(self.journal.end(0).await?).await
     }
 
     pub async fn write(&self, subject: Subject, id: &str, entry: Option<&Entry>) -> Result<()> {
         // Until then the topic may be missing, or somebody else's.
         self.reach(0).await?;
-        self.journal.append(&subject.key(id), entry.map(Entry::encode).as_deref()).await
+        self.journal.append(0, Some(&subject.key(id)), entry.map(Entry::encode).as_deref()).await
     }
 
     /// For records that are written again, by this replica or its successor, if they are lost.
     pub fn write_and_forget(&self, subject: Subject, id: &str, entry: Option<&Entry>) {
         if matches!(*self.applied.borrow(), Some(Ok(_))) {
-            drop(self.journal.append(&subject.key(id), entry.map(Entry::encode).as_deref()));
+            drop(self.journal.append(0, Some(&subject.key(id)), entry.map(Entry::encode).as_deref()));
         }
     }
 
@@ -82,7 +91,7 @@ async fn follow_until_failure(
     apply: &mut impl FnMut(Subject, &str, Option<Entry>),
 ) -> Result<std::convert::Infallible> {
     let topic = journal.topic().await?;
-    let end_at_start = journal.end().await?;
+    let end_at_start = journal.end(0).await?;
     let mut position = resume.clone().filter(|(id, _)| *id == topic.id).map_or(0, |(_, position)| position);
     let mut scan =
         Scan::new(journal.cluster().clone(), Purpose::Follow, Isolation::ReadUncommitted, OnDataLoss::Skip);

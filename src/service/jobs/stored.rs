@@ -8,6 +8,7 @@ use crate::domain::commit::Committed;
 use crate::domain::error::Result;
 use crate::domain::job::Job;
 use crate::domain::read_options::ReadOptions;
+use crate::domain::reset::StoredReset;
 use crate::service::now_ms;
 
 const VERSION: u32 = 1;
@@ -45,6 +46,7 @@ pub enum Subject {
     Ack,
     Acked,
     Claim,
+    Reset,
 }
 
 /// A replica's place in the queue of those that want to write to a group.
@@ -72,6 +74,7 @@ pub enum Entry {
         outcome: Result<Committed>,
     },
     Claim(Claim),
+    Reset(Box<StoredReset>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,12 +84,13 @@ struct Versioned<T> {
 }
 
 impl Subject {
-    const ALL: [(Self, &str); 5] = [
+    const ALL: [(Self, &str); 6] = [
         (Self::Job, "job"),
         (Self::Cancel, "cancel"),
         (Self::Ack, "ack"),
         (Self::Acked, "acked"),
         (Self::Claim, "claim"),
+        (Self::Reset, "reset"),
     ];
 
     pub fn key(self, job: &str) -> String {
@@ -112,6 +116,7 @@ impl Entry {
             Self::Ack { .. } => Subject::Ack,
             Self::Acked { .. } => Subject::Acked,
             Self::Claim(_) => Subject::Claim,
+            Self::Reset(_) => Subject::Reset,
         }
     }
 
@@ -136,7 +141,7 @@ mod tests {
     use super::*;
 
     /// Never edit these: they are what users' topics hold.
-    const VERSION_1: [(&str, &str); 5] = [
+    const VERSION_1: [(&str, &str); 6] = [
         (
             "kafspan/job/a1",
             r#"{"version":1,"entry":{"job":{"kind":"posted","owner":"anonymous","touched":1772373900000,
@@ -157,6 +162,13 @@ mod tests {
         (
             "kafspan/claim/a1",
             r#"{"version":1,"entry":{"claim":{"cluster":"default","group":"billing","until":1772373990000}}}"#,
+        ),
+        (
+            "kafspan/reset/a1",
+            r#"{"version":1,"entry":{"reset":{"time":1772373900000,"cluster":"default","group":"billing",
+            "caller":"on-call","name":"replay","state":"unknown","replays":6,"skips":0,
+            "undo":{"offsets":[{"topic":"orders","partition":0,"offset":10,"metadata":"m"}],
+            "expect":[{"topic":"orders","partition":0,"offset":4}],"execute":true}}}}"#,
         ),
     ];
 

@@ -17,8 +17,8 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 pub use self::list::{GroupList, ListOptions};
-pub use self::monitor::Monitor;
-use self::monitor::{Effort, Logs};
+use self::monitor::Effort;
+pub use self::monitor::{Logs, Monitor};
 use self::standing::Standing;
 pub use self::unread::Spot;
 pub use self::wait::WaitOptions;

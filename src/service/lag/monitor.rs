@@ -4,15 +4,23 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use tokio_util::sync::CancellationToken;
+
 use super::retention::Retentions;
 use super::standing::Standing;
 use super::sweep::SharedSweep;
 use super::unread::{FirstUnread, Spot};
 use crate::domain::error::Result;
-use crate::domain::lag::{Circumstances, History, PartitionLag, SweptGroup, TopicLogs, next_to_read};
+use crate::domain::lag::{Circumstances, History, Memory, PartitionLag, SweptGroup, TopicLogs, next_to_read};
 use crate::domain::partition::TopicPartition;
+use crate::domain::past::Sample;
 use crate::kafka::Cluster;
 use crate::service::now_ms;
+
+/// Leaves room for times before the start.
+const CLOCK_START: Duration = Duration::from_secs(100 * 365 * 86_400);
+/// For this long after the start, look-ups wait for the recorded past.
+const RECALL_WAIT: Duration = Duration::from_secs(10);
 
 /// One for each cluster. It asks Kafka only when it is asked itself.
 pub struct Monitor {
@@ -24,6 +32,8 @@ pub struct Monitor {
     history: Mutex<History>,
     stall_after: Option<Duration>,
     began: Instant,
+    /// Cancelled once the recorder has told what it knows, or if there is none.
+    pub recalled: CancellationToken,
 }
 
 /// How much a look-up may cost Kafka.
@@ -33,7 +43,7 @@ pub(super) struct Effort {
     pub retention_age: Duration,
 }
 
-pub(super) type Logs = BTreeMap<Arc<str>, Result<TopicLogs>>;
+pub type Logs = BTreeMap<Arc<str>, Result<TopicLogs>>;
 
 impl Monitor {
     pub fn new(cluster: Arc<Cluster>, stall_after: Option<Duration>) -> Self {
@@ -46,6 +56,7 @@ impl Monitor {
             history: Mutex::default(),
             stall_after,
             began: Instant::now(),
+            recalled: CancellationToken::new(),
         }
     }
 
@@ -54,10 +65,27 @@ impl Monitor {
     }
 
     pub(super) fn clock(&self) -> Duration {
-        self.began.elapsed()
+        CLOCK_START + self.began.elapsed()
     }
 
-    pub(super) async fn logs(&self, names: impl IntoIterator<Item = Arc<str>>) -> Result<Logs> {
+    /// Epoch milliseconds on that clock.
+    fn clock_at(&self, time: i64) -> Duration {
+        self.clock().saturating_sub(Duration::from_millis((now_ms() - time).max(0).unsigned_abs()))
+    }
+
+    /// Takes in one of the recorder's samples, and what was stored with it.
+    pub fn observe(&self, group: &Arc<str>, sample: &Sample, memory: Option<&Memory>) {
+        let (at, mut history) = (self.clock_at(sample.taken.start), self.history.lock().unwrap());
+        memory.into_iter().for_each(|memory| history.recall(group, memory, at));
+        history.observe_sample(group, &sample.rows, at);
+    }
+
+    /// To be stored with a sample that was begun at `time`.
+    pub fn memory(&self, group: &str, time: i64) -> Option<Memory> {
+        self.history.lock().unwrap().memory(group, self.clock_at(time))
+    }
+
+    pub async fn logs(&self, names: impl IntoIterator<Item = Arc<str>>) -> Result<Logs> {
         let topics = self.cluster.describe_topics(names).await?;
         let partitions: Vec<_> = topics.values().flatten().flat_map(|topic| topic.all_partitions()).collect();
         // Both are in the order of topic, then partition.
@@ -81,6 +109,7 @@ impl Monitor {
         logs: &Logs,
         effort: Effort,
     ) -> (Vec<SweptGroup>, usize) {
+        let _ = tokio::time::timeout_at((self.began + RECALL_WAIT).into(), self.recalled.cancelled()).await;
         let mut rows: Vec<_> = groups.iter().map(|group| group.rows(logs)).collect();
         let skipped = self.probe(&groups, &mut rows, logs, effort).await;
         let judged = groups.into_iter().zip(rows).map(|(group, mut rows)| {

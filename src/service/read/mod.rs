@@ -44,7 +44,7 @@ impl Service {
         let Checked { cluster, bounds, pipeline } = self.check_read(caller, topic, &options)?;
         let slot = self.stream_slot(options.follows())?;
         let Plan { job, topic, notes } =
-            bounds.plan(&cluster, caller, topic, &mut options, &pipeline).await?;
+            bounds.plan(self.archive(Some(cluster.name()))?, caller, topic, &mut options, &pipeline).await?;
         let running = self.jobs.begin(StoredJob::new(JobKind::OneCall, caller, job, options), None)?;
         self.start_read(caller, Read { cluster, topic, pipeline, running, slot }, notes).await
     }
@@ -55,7 +55,8 @@ impl Service {
         let topic =
             topic.ok_or_else(|| Code::InvalidRequest.because("A job needs `topic`, the topic to read."))?;
         let Checked { cluster, bounds, pipeline } = self.check_read(caller, &topic, &options)?;
-        let Plan { job, .. } = bounds.plan(&cluster, caller, &topic, &mut options, &pipeline).await?;
+        let Plan { job, .. } =
+            bounds.plan(self.archive(Some(cluster.name()))?, caller, &topic, &mut options, &pipeline).await?;
         self.jobs.post(StoredJob::new(JobKind::Posted, caller, job.clone(), options)).await?;
         Ok(job)
     }
@@ -87,7 +88,7 @@ impl Service {
             let open: Vec<_> = open.map(|range| topic.partition(range.partition)).collect();
             require_still_there(&cluster, job, options, &whole(cluster.logs(&open).await?)?).await?;
         }
-        let notes = job.partitions.iter().filter_map(|range| range.note).collect();
+        let notes = job.partitions.iter().flat_map(Range::notes).collect();
         let running = self.jobs.begin(stored, None)?;
         self.start_read(caller, Read { cluster, topic, pipeline, running, slot }, notes).await
     }

@@ -15,6 +15,7 @@ use crate::domain::read_options::ReadOptions;
 use crate::domain::time::TimeContext;
 use crate::domain::topic::Topic;
 use crate::kafka::Cluster;
+use crate::service::archive::Archive;
 use crate::service::jobs::new_job;
 use crate::service::names::{find_topic, require_some_commit};
 use crate::service::now_ms;
@@ -46,9 +47,11 @@ impl Bounds {
         let now = now_ms();
         let times = TimeContext::new(now, options.time_format.as_deref(), options.time_zone.as_deref())?;
         let parse = |text: &Option<PositionText>| {
-            text.as_ref().map(|text| Position::parse(&text.0, &times)).transpose()
+            text.as_ref()
+                .map(|text| Position::parse(&text.0, &times, options.reference_group.as_deref()))
+                .transpose()
         };
-        let reference = options.reference_group.clone().map(Position::Group);
+        let reference = options.bounding_group().map(|group| Position::Group(group.to_owned()));
         // Without `to`, a reference group alone is the end: its commit may lie behind an open transaction.
         let latest = (!options.follows() && reference.is_none()).then_some(Position::Latest);
         let ends = parse(&options.to)?.or(latest).into_iter().chain(reference).collect();
@@ -58,11 +61,11 @@ impl Bounds {
     }
 
     pub fn authorize_groups(&self, caller: &Caller) -> Result<()> {
-        self.positions().try_for_each(|position| match position {
-            Position::Group(group) if group.is_empty() => Err(Code::InvalidRequest
+        self.positions().try_for_each(|position| match position.group() {
+            Some("") => Err(Code::InvalidRequest
                 .because("A group's name is empty. Name the group, or leave the option out.")),
-            Position::Group(group) => caller.require_group(Right::Read, group),
-            _ => Ok(()),
+            Some(group) => caller.require_group(Right::Read, group),
+            None => Ok(()),
         })
     }
 
@@ -73,12 +76,13 @@ impl Bounds {
     /// Also fills in `known_partitions`, for a follower that is to pick up new ones.
     pub async fn plan(
         mut self,
-        cluster: &Arc<Cluster>,
+        archive: &Archive,
         caller: &Caller,
         topic: &str,
         options: &mut ReadOptions,
         pipeline: &Pipeline,
     ) -> Result<Plan> {
+        let cluster = &archive.cluster;
         let topic = find_topic(cluster, caller, topic).await?;
         if let Some(id) = options.topic_id.as_deref().filter(|id| **id != *topic.id) {
             return Err(Code::TopicChanged.because(format!(
@@ -90,7 +94,8 @@ impl Bounds {
         let partitions = self.partitions(&topic, options, pipeline)?;
         let topics = std::slice::from_ref(&topic);
         let (rules, positions) = (options.rules(), self.positions().collect::<Vec<_>>());
-        let mut resolved = resolve(cluster, topics, &partitions, &positions, rules.isolation).await?;
+        let mut resolved =
+            resolve(archive, topics, &partitions, positions.split_at(1).into(), rules.isolation).await?;
         // An end that was looked up just now is of the present log, so a given epoch vouches only for the start.
         let has_old_end = options.follows() || matches!(self.ends[..], [Position::Offsets(_)]);
         if !has_old_end {
@@ -130,10 +135,12 @@ impl Bounds {
             }
             ranges.add(at, log, places[0], &places[1..], rules)?;
         }
-        let Ranges { mut ranges, lost, notes } = ranges.checked(&topic.name, rules)?;
+        let Ranges { mut ranges, lost, mut notes } = ranges.checked(&topic.name, rules)?;
         for range in &mut ranges {
             let given = leader_epochs.and_then(|epochs| epochs.get(&range.partition));
             range.leader_epoch = given.copied().or(range.leader_epoch);
+            range.known_within_ms = resolved.known_within_ms(&topic.partition(range.partition));
+            notes.extend(range.notes());
         }
 
         let job = Job {

@@ -56,7 +56,7 @@ impl Service {
         }
         let watch = options
             .follows()
-            .then(|| Watch::start(cluster, vec![topic.clone()], options.reference_group.clone()));
+            .then(|| Watch::start(cluster, vec![topic.clone()], options.bounding_group().map(str::to_owned)));
         let summary = (options.has_events() || options.counts_only()).then_some(summary as fn(&Job) -> _);
         let mut reading = Reading { limit: options.limit.unwrap_or(u64::MAX), topic, options, watch };
         // The topic of a posted job may have grown since.
@@ -99,7 +99,7 @@ fn summary(job: &Job) -> serde_json::Value {
         "scanned": job.scanned,
         "filter_errors": job.filter_errors,
         "lost": job.lost,
-        "notes": BTreeSet::from_iter(job.partitions.iter().filter_map(|range| range.note)),
+        "notes": BTreeSet::from_iter(job.partitions.iter().flat_map(Range::notes)),
         "resume": job.resume,
         "resume_body": job.resume_body,
     })
@@ -167,7 +167,7 @@ impl Reading {
         let Some(known) = self.options.known_partitions else { return Ok(()) };
         let first_new = job.partitions.last().map_or(0, |range| range.partition + 1).max(known as i32);
         for partition in first_new..self.topic.partition_count() {
-            let to = self.options.reference_group.as_ref().map(|_| 0);
+            let to = self.options.bounding_group().map(|_| 0);
             let range = Range { partition, to, ..Range::default() };
             scan.add(&self.topic, partition, range.cursor())?;
             job.partitions.push(range);

@@ -1,5 +1,7 @@
 //! Resets: check everything, plan, and only on request write, read back and log.
 
+mod list;
+mod past;
 mod streams;
 mod survey;
 
@@ -11,14 +13,17 @@ use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 use utoipa::ToSchema;
 
+pub use self::list::ResetList;
 use self::survey::{Findings, Survey};
+use super::archive::Archive;
+use super::jobs::Jobs;
 use super::lag::Monitor;
 use super::write_commits::GroupWriter;
-use super::{Service, now_ms};
+use super::{Service, new_id, now_ms};
 use crate::auth::Caller;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::group::{Group, GroupKind};
-use crate::domain::reset::{Order, Outcome, Plan, ResetRequest};
+use crate::domain::reset::{Order, Outcome, Plan, ResetRequest, ResetState, StoredReset};
 use crate::domain::time::rfc3339;
 use crate::kafka::Cluster;
 use crate::telemetry::logs::AUDIT;
@@ -28,7 +33,7 @@ const EMPTY_POLL: Duration = Duration::from_millis(200);
 #[derive(Serialize, ToSchema)]
 #[schema(examples(json!({
     "group": "billing", "executed": true, "blocked_by": null, "detail": null,
-    "resolved_time": "2026-03-01T14:05:00Z", "replays": 6, "skips": 0,
+    "resolved_time": "2026-03-01T14:05:00Z", "replays": 6, "skips": 0, "not_replayed": null,
     "partitions": [{
         "topic": "orders", "partition": 0, "before": 10, "after": 4, "note": null, "left_alone": false,
         "replays": 6, "skips": 0
@@ -45,10 +50,13 @@ pub struct ResetAnswer {
     executed: bool,
     /// What would refuse the execution of this plan: `group_active`, `would_skip` or `streams_state`.
     blocked_by: Option<Code>,
-    /// The cause of `blocked_by`, and the mend.
+    /// The cause of `blocked_by` and the mend, and what to do about `not_replayed`.
     detail: Option<String>,
-    /// The instant that `to` was understood as, if it is a time.
+    /// The instant that `to` was understood as, if it has a time.
     resolved_time: Option<String>,
+    /// In a plan to a plain time, where the group's past is known: the offsets that it consumed after that time, and
+    /// would not read again.
+    not_replayed: Option<i64>,
     #[serde(flatten)]
     plan: Plan,
     /// In a plan: the body that executes exactly it, or nothing if a commit has moved since.
@@ -60,6 +68,7 @@ pub struct ResetAnswer {
 /// One request, from its arrival to its answer.
 struct Reset {
     cluster: Arc<Cluster>,
+    archive: Arc<Archive>,
     caller: Caller,
     group: String,
     order: Order,
@@ -75,7 +84,7 @@ impl Service {
         mut request: ResetRequest,
     ) -> Result<ResetAnswer> {
         let named = request.cluster.take();
-        let order = request.checked(now_ms())?;
+        let order = request.checked(group, now_ms())?;
         survey::authorise(caller, group, &order)?;
         let cluster = match order.execute {
             true => self.cluster_to_write(named.as_deref())?,
@@ -86,6 +95,7 @@ impl Service {
             named.or_else(|| (self.clusters().count() > 1).then(|| cluster.name().to_owned()));
         let reset = Reset {
             cluster: cluster.clone(),
+            archive: self.archive(Some(cluster.name()))?.clone(),
             caller: caller.clone(),
             group: group.to_owned(),
             order,
@@ -103,7 +113,7 @@ impl Service {
             let block = block.with("resolved_time", reset.order.time().map(rfc3339));
             return Err(block.with("replays", replays).with("skips", skips).with("partitions", partitions));
         }
-        self.shutdown.shielded(reset.execute(writer, findings, monitor.clone())).await
+        self.shutdown.shielded(reset.execute(writer, findings, monitor.clone(), self.jobs.clone())).await
     }
 
     /// Takes the group's lock once it has no members, or patience has run out. Others may write meanwhile.
@@ -150,7 +160,21 @@ impl Reset {
         });
         let (blocked_by, detail) =
             findings.active.or(findings.objection).map(|block| (block.code, block.detail)).unzip();
-        ResetAnswer { blocked_by, detail, apply, ..self.answer(findings.plan) }
+        let advice = findings.not_replayed.filter(|&count| count > 0).zip(self.order.time()).map(|(count, time)| {
+            format!(
+                "A time finds records by when they were produced. The group consumed {count} offsets after {time} that \
+                 this plan does not replay. To replay all that it consumed since, use `\"to\":\"committed:{time}\"`.",
+                time = rfc3339(time)
+            )
+        });
+        let detail = detail.into_iter().chain(advice).reduce(|first, second| format!("{first} {second}"));
+        ResetAnswer {
+            blocked_by,
+            detail,
+            apply,
+            not_replayed: findings.not_replayed,
+            ..self.answer(findings.plan)
+        }
     }
 
     async fn execute(
@@ -158,24 +182,55 @@ impl Reset {
         writer: GroupWriter,
         findings: Findings,
         monitor: Arc<Monitor>,
+        jobs: Jobs,
     ) -> Result<ResetAnswer> {
         let Findings { plan, kind, has_state: keep_state, .. } = findings;
-        let written = writer.write(kind, &plan.writes()).await?;
-        monitor.forget(&self.group, plan.writes().into_keys());
         // The app has not run since, so its state fits the old commits.
         let whole = |undo| ResetRequest { keep_state, cluster: self.named_cluster.clone(), ..undo };
-        match Outcome::of(&plan, &written.refusals, &written.stored) {
-            Outcome::Executed => {
-                let undo = Some(whole(plan.undo()));
-                self.audit(&plan, undo.as_ref(), None);
-                Ok(ResetAnswer { executed: true, undo, ..self.answer(plan) })
+        let (id, writes) = (new_id(), plan.writes());
+        let mut stored = self.to_store(&plan, whole(plan.undo()));
+        let written = async {
+            // First, so that the undo outlives a crash during the write.
+            jobs.store_reset(&id, &stored).await.map_err(|error| Error {
+                detail: format!("Nothing was written, since the undo could not be stored. {error}"),
+                ..error
+            })?;
+            writer.write(kind, &writes).await
+        };
+        let written = written.await.inspect_err(|_| jobs.withdraw_reset(&id))?;
+        monitor.forget(&self.group, writes.into_keys());
+        let (undo, failure) = match Outcome::of(&plan, &written.refusals, &written.stored) {
+            Outcome::Executed => (Some(stored.undo.clone()), None),
+            Outcome::Incomplete { error, undo } => (undo.map(|undo| whole(*undo)), Some(error)),
+            Outcome::Refused(error) => {
+                jobs.withdraw_reset(&id);
+                return Err(error);
             }
-            Outcome::Incomplete { error, undo } => {
-                let undo = undo.map(|undo| whole(*undo));
-                self.audit(&plan, undo.as_ref(), Some(&error));
-                Err(error.with("undo", undo))
-            }
-            Outcome::Refused(error) => Err(error),
+        };
+        self.audit(&plan, undo.as_ref(), failure.as_ref());
+        stored.state = if failure.is_some() { ResetState::Incomplete } else { ResetState::Executed };
+        match undo.clone() {
+            // If this fails, the first record still serves.
+            Some(undo) => drop(jobs.store_reset(&id, &StoredReset { undo, ..stored }).await),
+            None => jobs.withdraw_reset(&id),
+        }
+        match failure {
+            Some(error) => Err(error.with("undo", undo)),
+            None => Ok(ResetAnswer { executed: true, undo, ..self.answer(plan) }),
+        }
+    }
+
+    fn to_store(&self, plan: &Plan, undo: ResetRequest) -> StoredReset {
+        StoredReset {
+            time: now_ms(),
+            cluster: self.cluster.name().to_owned(),
+            group: self.group.clone(),
+            caller: self.caller.name().to_owned(),
+            name: self.order.name.clone(),
+            state: ResetState::Unknown,
+            replays: plan.replays,
+            skips: plan.skips,
+            undo,
         }
     }
 
@@ -203,6 +258,7 @@ impl Reset {
             executed: false,
             blocked_by: None,
             detail: None,
+            not_replayed: None,
             plan,
             apply: None,
             undo: None,

@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Reset, streams};
+use super::{Reset, past, streams};
 use crate::auth::{Caller, Right};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::group::{Group, GroupKind, GroupOffsets};
 use crate::domain::lag::Unread;
 use crate::domain::partition::{Commit, Isolation, PerPartition, TopicPartition};
+use crate::domain::place::{Note, Place};
 use crate::domain::position::Position;
 use crate::domain::reset::{Aim, Move, Order, Plan, Scope, Subject, Target, resumes_at};
 use crate::domain::time::rfc3339;
@@ -40,6 +42,7 @@ pub(super) struct Findings {
     pub active: Option<Error>,
     /// A refusal of the plan itself, which therefore has no `apply`.
     pub objection: Option<Error>,
+    pub not_replayed: Option<i64>,
 }
 
 #[derive(Serialize)]
@@ -121,7 +124,7 @@ impl<'a> Survey<'a> {
     /// A group without commits of its own takes the partitions of the group that it copies.
     async fn committed_partitions(&self) -> Result<BTreeSet<TopicPartition>> {
         let Reset { cluster, caller, group, order, .. } = self.reset;
-        let partitions: BTreeSet<_> = match order.source().filter(|_| self.commits.is_empty()) {
+        let mut partitions: BTreeSet<_> = match order.source().filter(|_| self.commits.is_empty()) {
             Some(source) => match cluster.commits(source, None).await? {
                 commits if commits.is_empty() => {
                     refuse_share_group(cluster, source).await?;
@@ -131,6 +134,7 @@ impl<'a> Survey<'a> {
             },
             None => self.commits.keys().cloned().collect(),
         };
+        partitions.extend(self.reset.partitions_lost_since().await?);
         if partitions.is_empty() {
             return Err(Code::Uncommitted.because(format!(
                 "The group `{group}` has no commits, so `all_topics` names nothing. List `topics`."
@@ -146,7 +150,7 @@ impl<'a> Survey<'a> {
     }
 
     pub async fn finish(self, monitor: &Monitor) -> Result<Findings> {
-        let Reset { cluster, group, order, .. } = self.reset;
+        let Reset { cluster, archive, group, order, .. } = self.reset;
         let active = (self.members() > 0).then(|| {
             let detail = format!(
                 "The group `{group}` has members, so Kafka would refuse the reset. Stop its consumers; \
@@ -161,24 +165,35 @@ impl<'a> Survey<'a> {
         let position = if let Target::Position(position) = &order.target { Some(position) } else { None };
         let topics: Vec<_> = self.topics.values().cloned().collect();
         let partitions: Vec<_> = self.partitions.iter().cloned().collect();
-        let (Resolved { logs, positions }, changelogs) = tokio::try_join!(
-            resolve(cluster, &topics, &partitions, position.as_slice(), Isolation::ReadUncommitted),
+        let (resolved, changelogs, consumed) = tokio::try_join!(
+            resolve(archive, &topics, &partitions, [position.as_slice(), &[]], Isolation::ReadUncommitted),
             streams::changelogs(cluster, group, self.description.as_ref()),
+            self.reset.consumed_since(&self.partitions).map(Ok),
         )?;
+        let Resolved { logs, positions } = &resolved;
         let kind = self.description.as_ref().map(|group| group.kind);
-        if let Some(source) = order.source().filter(|_| positions[0].commits.is_empty()) {
+        if let Some(source) = order.source().filter(|_| !positions[0].commits.has_any) {
             return Err(self.nothing_to_copy(source).await);
         }
         let step = |(at, &log): (&TopicPartition, &Log)| {
             let aim = match &order.target {
-                Target::Position(_) => Aim::Place(positions[0].places[at], positions[0].commits.get(at)),
+                Target::Position(Position::Committed(..))
+                    if positions[0].places[at] == Place::Uncommitted =>
+                {
+                    Aim::Place(Place::At(log.start, Some(Note::Uncommitted)), None)
+                }
+                Target::Position(_) => {
+                    Aim::Place(positions[0].places[at], positions[0].commits.commits.get(at))
+                }
                 Target::Current => Aim::Current,
                 Target::Shift(count) => Aim::Shift(*count),
                 Target::Offsets(entries) => Aim::Entry(&entries[at]),
             };
             let (is_fresh, is_share) = (self.commits.is_empty(), kind == Some(GroupKind::Share));
             let subject = Subject { is_fresh, is_share, lag: self.share_lags.get(at).copied() };
-            Move::new(at.clone(), self.commits.get(at).cloned(), log, subject, aim, order.direction)
+            let step =
+                Move::new(at.clone(), self.commits.get(at).cloned(), log, subject, aim, order.direction)?;
+            Ok(Move { known_within_ms: resolved.known_within_ms(at), ..step })
         };
         let plan = Plan::new(logs.iter().map(step).collect::<Result<_>>()?);
         let has_state = !changelogs.is_empty();
@@ -186,10 +201,11 @@ impl<'a> Survey<'a> {
         let is_dropped =
             active.is_none() && self.description.as_ref().is_some_and(|group| !group.members.is_empty());
         let counts_twice = has_state && plan.replays > 0 && !order.keep_state && !is_dropped;
-        let objection = self.would_skip(&plan, &logs, monitor).await;
+        let objection = self.would_skip(&plan, logs, monitor).await;
         let objection =
             objection.or_else(|| counts_twice.then(|| streams::objection(self.reset, changelogs)));
-        Ok(Findings { plan, is_new: self.is_new(), kind, has_state, active, objection })
+        let not_replayed = consumed.and_then(|account| past::not_replayed(&account, &plan, logs));
+        Ok(Findings { plan, is_new: self.is_new(), kind, has_state, active, objection, not_replayed })
     }
 
     fn check_expected(&self) -> Result<()> {
@@ -225,8 +241,9 @@ impl<'a> Survey<'a> {
             Err(_) => true,
         })?;
         let has_no_commit = if step.before.is_none() { ", where it has no commit" } else { "" };
+        let whose = if step.known_within_ms.is_some() { "The commit at " } else { "" };
         Some(Code::WouldSkip.because(format!(
-            "{} lies ahead of the group on {}{has_no_commit}, so the reset would skip unread records ({} offsets in all). Check \
+            "{whose}{} lies ahead of the group on {}{has_no_commit}, so the reset would skip unread records ({} offsets in all). Check \
              the time and its zone. Then set `direction`: `back` leaves such partitions alone, `any` skips.",
             rfc3339(time),
             step.at,

@@ -39,6 +39,7 @@ fn the_page_on_positions_is_true() {
 #[test]
 fn the_runbook_works() {
     let examples = docs::run("docs/runbook.md");
+    assert!(examples.output_of("after release 41").contains(r#""replays": 14"#));
     assert!(examples.output_of(".apply plan.json").contains(r#""executed":true"#));
     assert!(examples.output_of("skip a poison record").contains(r#""skips":1"#));
     assert_eq!(

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{call, logged_in_as, topic_and_group};
+use crate::support::past::Recording;
 use crate::support::secure::SecureKafka;
 use crate::support::{Answer, eventually, unique};
 
@@ -90,4 +91,27 @@ fn the_state_topic_works_with_its_acls() {
         [(); 2].map(|()| super::connecting("SASL_SSL", &login).args(["--state-topic", &state]).start());
     let job = one.post("/v1/jobs", &json!({"topic": topic})).ok();
     assert_eq!(other.get(&format!("/v1/jobs/{}/records", job["id"].as_str().unwrap())).places().len(), 5);
+}
+
+#[test]
+fn a_groups_past_takes_the_offsets_topic_or_a_history_topic() {
+    let secure = SecureKafka::shared();
+    let (topic, group) = topic_and_group(&secure.fixtures(), "app");
+    let (login, recording) =
+        (super::plain_login("app", crate::support::secure::PASSWORD), Recording::every("300ms"));
+    secure.allow(
+        &["app"],
+        "Create",
+        &["--operation", "Read", "--operation", "Write", "--topic", &recording.topic],
+    );
+    let (plain, recorder) =
+        (logged_in_as("app"), super::connecting("SASL_SSL", &login).args(recording.flags()).start());
+    let options = format!("reference_group={group}&from=committed:{}", recorder.sampled(&group, 2));
+
+    let problem = plain.read(&topic, &options).problem(409, "history_unavailable");
+    assert!(problem["detail"].as_str().unwrap().contains("Read on topic `__consumer_offsets`"), "{problem}");
+    assert_eq!(recorder.read(&topic, &options).places(), [(0, 3), (0, 4)]);
+    secure.allow(&["app"], "Read", &["--topic", "__consumer_offsets"]);
+    eventually("the ACL to hold", || plain.read(&topic, &options).status == 200);
+    plain.read("__consumer_offsets", "").problem(403, "forbidden");
 }

@@ -9,6 +9,7 @@ const RIGHTS: [&str; 5] = ["lag", "read", "commit", "consume", "reset"];
 const OPEN: &str = "no token";
 /// These show a caller only what is its own.
 const ANY: &str = "any right";
+const LAG_OR_RESET: &str = "lag or reset";
 
 /// What a route needs, and the query or body of a valid call. A new route fails the test until it is listed.
 fn needs(route: &str) -> (&'static str, &'static str) {
@@ -23,7 +24,9 @@ fn needs(route: &str) -> (&'static str, &'static str) {
         "GET /metrics"
         | "GET /v1/groups"
         | "GET /v1/groups/{group}/lag"
+        | "GET /v1/groups/{group}/history"
         | "GET /v1/groups/{group}/offsets" => ("lag", ""),
+        "GET /v1/groups/{group}/resets" => (LAG_OR_RESET, ""),
         "GET /v1/groups/{group}/wait" => ("lag", "?topic={topic}&timeout=1s"),
         "POST /v1/groups/{group}/reset" => ("reset", r#" {"topics":["{topic}"],"to":"earliest"}"#),
         "POST /v1/groups/{group}/consume" => {
@@ -72,14 +75,18 @@ fn every_route_needs_a_token_and_its_right() {
             for answer in [without, call(&service, "wrong", &request), call(&service, "a.b.c", &request)] {
                 answer.problem(401, "unauthenticated");
             }
-            for token in RIGHTS.map(str::to_owned).into_iter().chain([format!("all-but-{right}")]) {
-                if token == right || (right == ANY && RIGHTS.contains(&token.as_str())) {
+            for token in RIGHTS
+                .map(str::to_owned)
+                .into_iter()
+                .chain(RIGHTS.contains(&right).then(|| format!("all-but-{right}")))
+            {
+                if right == ANY || right.split(" or ").any(|right| token == right) {
                     let mut parts = request.splitn(3, ' ');
                     let allowed =
                         service.request(parts.next().unwrap(), parts.next().unwrap()).bearer(&token);
                     let status = allowed.body(parts.next().unwrap_or_default()).stream().answer.status;
                     assert!(![400, 401, 403].contains(&status), "{route} gave {token} a {status}");
-                } else if right != ANY {
+                } else {
                     assert_eq!(call(&service, &token, &request).status, 403, "{route} let in {token}");
                 }
             }

@@ -70,6 +70,9 @@ fn a_foreign_name_is_forbidden_whether_or_not_it_exists() {
         &format!(r#"POST /v1/jobs/{job}/commit {{"group":"FOREIGN_GROUP"}}"#),
         "GET /v1/groups/FOREIGN_GROUP/lag",
         "GET /v1/groups/FOREIGN_GROUP/offsets",
+        "GET /v1/groups/FOREIGN_GROUP/history",
+        "GET /v1/groups/FOREIGN_GROUP/resets",
+        "GET /v1/topics/TOPIC/records?reference_group=FOREIGN_GROUP&from=committed:-1m",
         "GET /v1/groups/FOREIGN_GROUP/wait?topic=TOPIC&timeout=1s",
         "GET /v1/groups/GROUP/lag?topic=FOREIGN_TOPIC",
         "GET /v1/groups/GROUP/wait?topic=FOREIGN_TOPIC&timeout=1s",
@@ -119,6 +122,26 @@ fn all_topics_never_moves_or_names_a_foreign_one() {
     answer.problem(403, "forbidden");
     shop.assert_hides_foreign_names(answer.text());
     assert_eq!(shop.commits(), [Some(3); 4]);
+}
+
+#[test]
+fn a_groups_past_leaves_out_a_foreign_topic_and_says_so() {
+    let shop = Shop::open();
+    let reset =
+        shop.named(r#"POST /v1/groups/GROUP/reset {"all_topics":true,"to":"earliest","execute":true}"#);
+    call(&shop.service, "admin", &reset).ok();
+    let [history, resets] =
+        ["history", "resets"].map(|route| shop.call(&format!("GET /v1/groups/GROUP/{route}")));
+    for answer in [&history, &resets] {
+        assert_eq!(answer.ok()["partial"], true);
+        shop.assert_hides_foreign_names(answer.text());
+    }
+    assert_eq!((history.ok()["jumps"].as_array().unwrap().len(), &resets.ok()["resets"]), (1, &json!([])));
+    // The caller needs no right to `__consumer_offsets`.
+    assert_eq!(
+        shop.call("GET /v1/topics/TOPIC/records?reference_group=GROUP&from=committed:-1h").places().len(),
+        5
+    );
 }
 
 #[test]

@@ -252,7 +252,19 @@ tests:
         values: 2+0x20
       - series: kafspan_sweep_failures{namespace="test",job="kafspan",pod="b",cluster="staging"}
         values: 0+0x20
+      - series: kafspan_recorder_up{namespace="test",job="kafspan",pod="a",cluster="prod"}
+        values: 0+0x20
+      - series: kafspan_recorder_up{namespace="test",job="kafspan",pod="a",cluster="staging"}
+        values: 0+0x20
+      - series: kafspan_recorder_up{namespace="test",job="kafspan",pod="b",cluster="staging"}
+        values: 1+0x20
     alert_rule_test:
+      - eval_time: 16m
+        alertname: KafspanNotRecording
+        exp_alerts:
+          - exp_labels: {namespace: test, job: kafspan, cluster: prod, severity: warning}
+            exp_annotations:
+              summary: No replica of kafspan can record groups' history. Its log says why
       - eval_time: 16m
         alertname: KafspanLagIncomplete
         exp_alerts:

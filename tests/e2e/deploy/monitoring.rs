@@ -9,6 +9,7 @@ use xtask::fetched;
 use xtask::process::{self, Scratch};
 
 use super::render;
+use crate::support::past::Recording;
 use crate::support::{self, Protocol, Service};
 
 const GRAFANA: &str = include_str!("../../../helm/files/grafana.json");
@@ -57,7 +58,8 @@ fn every_query_names_series_that_the_service_has_and_a_second_replica_doubles_no
     let kafka = support::fixtures();
     let topic = kafka.topic_with(2, &[("retention.ms", "86400000")]);
     let flags = ["--stall-after", "1ms", "--metrics-include-topics", &topic];
-    let service = Service::builder().brokers(&kafka.brokers).args(flags).start();
+    let service =
+        Service::builder().brokers(&kafka.brokers).args(flags).args(Recording::every("1h").flags()).start();
     kafka.fill(&topic, &[10, 10]);
     let group = kafka.group(&topic, &[(0, 1), (1, 8)]);
     kafka.trim(&topic, 0, 4);

@@ -16,14 +16,24 @@ const MAIN_CALL: &str = "/v1/topics/orders/records?reference_group=billing";
 /// What each call shows, its path, and its body if it has one.
 const MORE_CALLS: &[(&str, &str, &str)] = &[
     ("What billing has not consumed yet", "/v1/topics/orders/records?from=group:billing", ""),
+    (
+        "What billing's bad release consumed, half an hour after it was produced",
+        "/v1/topics/orders/records?reference_group=billing&from=committed:DEPLOYED&to=committed:ROLLED_BACK",
+        "",
+    ),
     ("The last ten minutes", "/v1/topics/orders/records?from=-10m", ""),
     ("New orders as they come", "/v1/topics/orders/records?from=latest&follow=true", ""),
     ("All groups: shipping is live, fraud-check is stuck, archive is finished", "/v1/groups", ""),
     ("How far behind billing is", "/v1/groups/billing/lag", ""),
     (
-        "Plan to move billing back to 45 minutes ago; nothing changes without \"execute\":true",
+        "What shipping has consumed, and its lag, over time",
+        "/v1/groups/shipping/history?from=-2m&step=10s",
+        "",
+    ),
+    (
+        "Plan to replay all that billing consumed since that release; nothing changes without \"execute\":true",
         "/v1/groups/billing/reset",
-        r#"{"topics":["orders"],"to":"-45m"}"#,
+        r#"{"all_topics":true,"to":"committed:DEPLOYED"}"#,
     ),
 ];
 
@@ -39,23 +49,33 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
     let _shop = open_shop(Command::new(built.join("examples/shop")).arg(kafka.brokers()))?;
     let listen = if TcpListener::bind("127.0.0.1:8080").is_ok() { "127.0.0.1:8080" } else { "127.0.0.1:0" };
     let mut serve = service::command(&built.join("kafspan"));
-    let server = Server::start(serve.args(["serve", "--brokers", &kafka.brokers(), "--listen", listen]))?;
+    serve.args(["serve", "--brokers", &kafka.brokers(), "--listen", listen, "--history", "1d"]);
+    let server = Server::start(&mut serve)?;
     println!("kafspan is at {}.\n", server.url(""));
 
     println!(
         "Every order that billing has consumed, and not one more:\n\n    curl '{}'\n",
         server.url(MAIN_CALL)
     );
-    let records =
-        process::output(Command::new("curl").args(["-fsS", "--noproxy", "*", &server.url(MAIN_CALL)]))?;
+    let curl =
+        |path| process::output(Command::new("curl").args(["-fsS", "--noproxy", "*", &server.url(path)]));
+    let records = curl(MAIN_CALL)?;
     println!(
         "{records}\n{} records: o-1 to o-30. billing stopped there, and the topic goes on.\n",
         records.lines().count()
     );
 
+    let releases = curl("/v1/topics/releases/records")?;
+    let releases =
+        releases.lines().map(serde_json::from_str).collect::<Result<Vec<serde_json::Value>, _>>()?;
+    let [deployed, rolled_back] = [0, 1].map(|event| releases[event]["timestamp"].to_string());
     for (purpose, path, body) in MORE_CALLS {
         let body = if body.is_empty() { String::new() } else { format!(" -d '{body}'") };
-        println!("{purpose}:\n    curl '{}'{body}", server.url(path));
+        let call = format!("curl '{}'{body}", server.url(path));
+        println!(
+            "{purpose}:\n    {}",
+            call.replace("DEPLOYED", &deployed).replace("ROLLED_BACK", &rolled_back)
+        );
     }
     println!("The dashboard and the API explorer:\n    {}\n    {}\n", server.url("/"), server.url("/docs"));
     if !keep {

@@ -1,0 +1,62 @@
+//! A group's history in steps, and the jumps in it.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Account, Jump, Wanted, Window};
+use crate::domain::time::serialize_rfc3339;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct Point {
+    /// The end of the step.
+    #[serde(serialize_with = "serialize_rfc3339")]
+    #[schema(value_type = String)]
+    pub time: i64,
+    /// The offsets that the group's commits moved over in the step.
+    pub consumed: Option<i64>,
+    /// The offsets from its commits to the ends of the logs. Only the recorder knows this.
+    pub lag: Option<i64>,
+}
+
+/// `lags` are those of the `Sampling` that made the account's second timeline.
+pub fn points(
+    account: &Account,
+    window: Window,
+    wanted: Wanted<'_>,
+    lags: &[Option<Option<i64>>],
+) -> Vec<Point> {
+    let exact = account.exact.as_ref().ok().and_then(|exact| Some((exact, exact.all_known_since(wanted)?)));
+    let sampled = account.sampled.as_ref().and_then(|sampled| sampled.as_ref().ok());
+    let sample_at = |edge: usize| lags.get(edge).copied().flatten();
+    let point = |step: usize| {
+        let exact = exact.filter(|(_, since)| *since <= window.edge(step)).map(|(exact, _)| exact);
+        let source = exact.or(sampled.filter(|_| sample_at(step).and(sample_at(step + 1)).is_some()));
+        Point {
+            time: window.edge(step + 1),
+            consumed: source.and_then(|source| source.consumed[step]),
+            lag: sample_at(step + 1).flatten(),
+        }
+    };
+    (0..window.steps()).map(point).collect()
+}
+
+impl Account {
+    /// Oldest first, and whether there were more than a timeline holds.
+    pub fn jumps(&self) -> (Vec<Jump>, bool) {
+        let mut jumps = self.exact.as_ref().map(|exact| exact.jumps.clone()).unwrap_or_default();
+        let is_news = |jump: &&Jump| {
+            let Ok(exact) = &self.exact else { return true };
+            let earliest = jump.time - jump.known_within_ms;
+            let first = exact.trail(&jump.at).and_then(|trail| trail.first_jump.as_ref());
+            exact.known_since(&jump.at).is_none_or(|since| earliest < since)
+                && first.is_none_or(|first| first.time > jump.time)
+        };
+        for sampled in self.sampled.iter().flatten() {
+            let in_window =
+                sampled.jumps.iter().filter(|it| it.time - it.known_within_ms < sampled.window.to);
+            jumps.extend(in_window.filter(is_news).cloned());
+        }
+        jumps.sort_by(|a, b| (a.time, &a.at).cmp(&(b.time, &b.at)));
+        (jumps, self.timelines().any(|timeline| timeline.has_more_jumps))
+    }
+}
