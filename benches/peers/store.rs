@@ -22,21 +22,27 @@ pub struct Store {
 
 impl Store {
     pub fn open(nodes: usize) -> Self {
-        Self::named(&nodes.to_string(), nodes)
+        Self::named(&nodes.to_string(), nodes, "")
     }
 
     /// One broker that holds nothing of other suites.
     pub fn apart(name: &str) -> Self {
-        Self::named(name, 1)
+        Self::apart_with(name, "")
     }
 
-    fn named(name: &str, nodes: usize) -> Self {
+    /// The same, with these lines of properties.
+    pub fn apart_with(name: &str, properties: &str) -> Self {
+        Self::named(name, 1, properties)
+    }
+
+    fn named(name: &str, nodes: usize, more: &str) -> Self {
         let folder = xtask::workspace::cache(&format!("bench-{}-{name}", jars::version()));
         let receipts = folder.join("receipts");
         fs::create_dir_all(&receipts).unwrap();
         let properties = "message.max.bytes=16777216\noffsets.retention.minutes=5256000";
         let (builder, pki) = (Kafka::builder().nodes(nodes).for_speed().data(&folder), Pki::new());
-        let cluster = with_secure_listeners(builder, &pki).properties(properties).start().unwrap();
+        let cluster =
+            with_secure_listeners(builder, &pki).properties(properties).properties(more).start().unwrap();
         Self { kafka: Fixtures::new(&cluster.brokers()), cluster, pki, nodes, receipts }
     }
 
@@ -48,6 +54,16 @@ impl Store {
             ["security.protocol=SASL_SSL", "sasl.mechanism=PLAIN", "sasl.username=app", &password, &ca];
         let flags = properties.into_iter().flat_map(|property| ["-X", property]);
         (self.cluster.listener("SASL_SSL"), flags.map(str::to_owned).collect())
+    }
+
+    /// On the first node's disk.
+    pub fn bytes_of(&self, topic: &str) -> u64 {
+        let entries = |folder: PathBuf| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        let partitions = (0..self.kafka.leaders(topic).len())
+            .map(|it| self.receipts.with_file_name("data-1").join(format!("{topic}-{it}")));
+        let segments =
+            partitions.flat_map(entries).filter(|file| file.extension().is_some_and(|it| it == "log"));
+        segments.map(|segment| segment.metadata().unwrap().len()).sum()
     }
 
     /// Runs `make`, unless an earlier run has finished it. `name` must change when its outcome would.

@@ -3,7 +3,9 @@
 pub mod consume;
 mod groups;
 mod options;
+mod past;
 mod read;
+mod recorder;
 mod records;
 mod routes;
 mod secure;
@@ -25,6 +27,8 @@ pub const SUITES: &[Suite] = &[
     Suite { name: "secure", by_default: true, run: secure::run },
     Suite { name: "lag", by_default: true, run: groups::lag },
     Suite { name: "reset", by_default: true, run: groups::reset },
+    Suite { name: "past", by_default: true, run: past::run },
+    Suite { name: "recorder", by_default: true, run: recorder::run },
     Suite { name: "consume", by_default: true, run: consume::run },
     Suite { name: "search", by_default: true, run: records::search },
     Suite { name: "decode", by_default: true, run: records::decode },
