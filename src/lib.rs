@@ -16,4 +16,5 @@ pub mod outbound;
 pub mod registry;
 pub mod service;
 pub mod telemetry;
+pub mod token;
 mod varint;

@@ -179,7 +179,7 @@ fn any_bytes_in_any_format_give_one_line_of_json() {
         value_format: Some(format),
         ..ReadOptions::default()
     };
-    let mut pipelines = formats.map(|format| Pipeline::new(&options(format), None).unwrap());
+    let mut pipelines = formats.map(|format| Pipeline::new(&options(format), &Default::default()).unwrap());
     fuzz(&seeds, 5_000, |bytes| {
         let headers = &[Header { name: bytes, value: Some(bytes) }];
         let record =
@@ -205,7 +205,7 @@ fn no_filter_ends_a_stream() {
         Record { topic: "orders", timestamp: Some(NOW), key: Some(b"o-1"), value, ..Record::default() };
     fuzz_text(&seeds, 1_000, |text| {
         let options = ReadOptions { filter: Some(text.to_owned()), ..ReadOptions::default() };
-        if let Ok(mut pipeline) = Pipeline::new(&options, None) {
+        if let Ok(mut pipeline) = Pipeline::new(&options, &Default::default()) {
             pipeline.matches(&record).unwrap();
         }
     });

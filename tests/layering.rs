@@ -11,8 +11,9 @@ const MAY_USE: &[(&str, &[&str])] = &[
     ("encode", &["domain"]),
     ("decode", &["domain", "encode", "varint"]),
     ("filter", &["domain", "decode", "encode"]),
-    ("registry", &["domain", "decode", "encode", "outbound"]),
-    ("kafka", &["blocking", "domain", "outbound", "varint"]),
+    ("registry", &["domain", "decode", "encode", "outbound", "token"]),
+    ("kafka", &["blocking", "domain", "token", "varint"]),
+    ("token", &["outbound"]),
     (
         "service",
         &[

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::grant::{Grant, Patterns, Right};
+use super::grant::{Grant, Right};
 use crate::domain::error::{Code, Error, Result};
+use crate::domain::patterns::Patterns;
 
 /// Kafka's own topics, which tell about every group and transaction.
 const INTERNAL_TOPICS: [&str; 5] = [

@@ -8,7 +8,7 @@ mod jwt;
 use std::sync::Arc;
 
 pub use self::caller::{Caller, Limits};
-pub use self::grant::{Grant, Patterns, Right};
+pub use self::grant::{Grant, Right};
 pub use self::issuer::{Issuer, is_loopback, is_safe_source};
 pub use self::jwt::OidcSettings;
 use self::jwt::Verifier;

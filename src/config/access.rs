@@ -6,8 +6,9 @@ use super::keys::{self, ALLOW_HOST, ALLOW_ORIGIN, NO_AUTH};
 use super::layer::Scope;
 use super::value::{Value, refuse};
 use super::{Sources, timeout, web_address};
-use crate::auth::{CallerSettings, Credential, Grant, OidcSettings, Patterns, Right};
+use crate::auth::{CallerSettings, Credential, Grant, OidcSettings, Right};
 use crate::domain::error::Result;
+use crate::domain::patterns::Patterns;
 
 const SHORTEST_SOUND_TOKEN: usize = 16;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::layer::Scope;
 use super::{Sources, kafka, plain_name, registry};
+use crate::decode::SchemaFile;
 use crate::domain::error::Result;
 use crate::kafka::{ClientSettings, Properties, is_secret_property};
 use crate::registry::RegistryConfig;
@@ -20,6 +21,7 @@ pub struct ClusterSettings {
     /// The same properties with their secrets hidden.
     pub shown: BTreeMap<String, String>,
     pub registry: Option<RegistryConfig>,
+    pub schemas: Vec<SchemaFile>,
 }
 
 /// Top-level settings that name brokers are a cluster of their own. Otherwise they hold for every cluster.
@@ -51,8 +53,9 @@ fn one(name: String, scope: &Scope, warnings: &mut Vec<String>) -> Result<Cluste
     let client = ClientSettings::new(&properties).map_err(|it| kafka[&it.property].refuse(it.complaint))?;
     Ok(ClusterSettings {
         name,
+        registry: registry::read(scope, of_registry, (&kafka, client.token_issuer()), warnings)?,
+        schemas: Vec::new(),
         client,
-        registry: registry::read(scope, of_registry, &kafka, warnings)?,
         shown: kafka
             .iter()
             .map(|(name, value)| (name.clone(), value.shown(is_secret_property(name))))

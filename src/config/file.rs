@@ -10,6 +10,7 @@ use crate::domain::error::{Error, Result};
 
 const CLUSTERS: &str = "clusters";
 const CALLERS: &str = "callers";
+const SCHEMAS: &str = "schemas";
 
 #[derive(Debug, Default)]
 pub struct File {
@@ -18,6 +19,7 @@ pub struct File {
     pub clusters: Vec<(Value, Layer)>,
     /// Each with the place where it starts.
     pub callers: Vec<(String, Layer)>,
+    pub schemas: Vec<(String, Layer)>,
 }
 
 type Node<'i> = Spanned<DeValue<'i>>;
@@ -79,14 +81,23 @@ impl Reader<'_> {
                         file.clusters.push((Value::new(cluster.name, cluster.origin()), layer));
                     }
                 }
-                (CALLERS, DeValue::Array(callers)) => {
-                    for caller in callers.iter() {
-                        let layer = self.table(&field, caller, keys::OF_CALLER, "[[callers]]")?;
-                        file.callers.push((self.place(caller.span().start), layer));
+                (list @ (CALLERS | SCHEMAS), items) => {
+                    let (tables, known) = match list {
+                        CALLERS => (&mut file.callers, keys::OF_CALLER),
+                        _ => (&mut file.schemas, keys::OF_SCHEMA),
+                    };
+                    let heading = format!("[[{list}]]");
+                    let DeValue::Array(items) = items else {
+                        return Err(field.refuse(&format!("is misshapen. Start each with `{heading}`.")));
+                    };
+                    for item in items.iter() {
+                        tables.push((
+                            self.place(item.span().start),
+                            self.table(&field, item, known, &heading)?,
+                        ));
                     }
                 }
                 (CLUSTERS, _) => return Err(field.refuse("is misshapen. Start each with `[clusters.NAME]`.")),
-                (CALLERS, _) => return Err(field.refuse("is misshapen. Start each with `[[callers]]`.")),
                 _ => self.add(&mut file.top, &field, &settings, None)?,
             }
         }
@@ -184,6 +195,6 @@ fn unknown(field: &Field, known: &[&Key], heading: Option<&str>) -> Error {
         }
         None => field
             .refuse("is not a setting; `kafspan serve --help` lists them.")
-            .suggesting(&setting, names.chain([CLUSTERS, CALLERS])),
+            .suggesting(&setting, names.chain([CLUSTERS, CALLERS, SCHEMAS])),
     }
 }

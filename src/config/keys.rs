@@ -167,6 +167,21 @@ keys! { OF_CALLER:
     GROUPS "groups" List("PATTERN"), "*";
 }
 
+keys! { OF_SCHEMA:
+    /// The topics whose payloads it decodes
+    SCHEMA_TOPICS "topics" List("PATTERN");
+    /// The file for their keys
+    SCHEMA_KEY "key" One("FILE");
+    /// The file for their values
+    SCHEMA_VALUE "value" One("FILE");
+    /// Which of its types a payload is
+    SCHEMA_MESSAGE "message" One("NAME");
+    /// Further files whose types it uses
+    SCHEMA_IMPORTS "imports" List("FILE");
+    /// The only cluster that it is for
+    SCHEMA_CLUSTER "cluster" One("NAME");
+}
+
 /// The settings that are flags, variables and top-level keys.
 pub fn top_level() -> Vec<&'static Key> {
     [OF_CLUSTER, OF_SERVICE].concat()

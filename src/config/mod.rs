@@ -9,6 +9,7 @@ mod keys;
 mod layer;
 mod properties;
 mod registry;
+mod schemas;
 mod secrets;
 mod sources;
 #[cfg(test)]
@@ -100,6 +101,7 @@ impl Settings {
             log_level: top.one(keys::LOG_LEVEL)?.parse("error, warn, info, debug or trace")?,
             warnings,
         };
+        schemas::read(sources, &mut settings.clusters, &mut settings.warnings)?;
         sources.check_variables(&mut settings.warnings)?;
         Ok(settings)
     }

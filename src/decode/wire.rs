@@ -7,6 +7,7 @@ use crate::varint;
 pub type Fault = &'static str;
 
 pub const TRUNCATED: Fault = "it ends too early";
+pub const UNDEFINED_TYPE: Fault = "it holds a type that the schema does not define";
 pub const NOT_UTF8: Fault = "a string is not UTF-8";
 
 /// The bytes that are still to be read.

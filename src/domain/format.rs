@@ -15,7 +15,7 @@ pub enum Format {
     /// UTF-8 as a string, byte for byte.
     Text,
     Base64,
-    /// Avro, Protobuf or JSON Schema, by the schema id that the record carries.
+    /// Avro, Protobuf or JSON Schema, by the schema id that the record carries, or by its topic's schema file.
     Registry,
     /// The field is left out.
     None,
@@ -25,6 +25,23 @@ pub enum Format {
     Int64,
     /// The text that Java's `UUIDSerializer` writes, or 16 bytes.
     Uuid,
+}
+
+impl Format {
+    pub fn is_textual(self) -> bool {
+        matches!(self, Self::Auto | Self::Json | Self::Text)
+    }
+}
+
+/// The window that Kafka Streams has appended to each key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum KeyWindow {
+    /// Tumbling, hopping or sliding, as `TimeWindowedSerializer` writes it.
+    Time,
+    /// The same in a window store's changelog, where a sequence number follows.
+    TimeChangelog,
+    Session,
 }
 
 /// The hash with which a producer chose the partition of a key.

@@ -12,6 +12,7 @@ pub mod ledger;
 pub mod near;
 pub mod partition;
 pub mod past;
+pub mod patterns;
 pub mod place;
 pub mod position;
 pub mod range;

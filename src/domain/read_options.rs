@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 
-use super::format::{Format, Partitioner};
+use super::duration::DurationText;
+use super::format::{Format, KeyWindow, Partitioner};
 use super::partition::Isolation;
 use super::position::PositionText;
 use super::range::{IfUncommitted, OnDataLoss, Rules};
@@ -49,6 +50,14 @@ pub struct ReadOptions {
     pub on_data_loss: Option<OnDataLoss>,
     pub key_format: Option<Format>,
     pub value_format: Option<Format>,
+    /// Formats for headers, such as `retries:int32,origin:int64`.
+    pub header_formats: Option<String>,
+    /// Take Kafka Streams' window off each key, and show it as `window_start` and `window_end`.
+    pub key_window: Option<KeyWindow>,
+    /// The length of a time window, whose key holds only its start. Without it, `window_end` is null.
+    pub window_size: Option<DurationText>,
+    /// The encoding of the records' text where it is not UTF-8, such as `latin1`.
+    pub charset: Option<String>,
     /// Only records with exactly this key, as `key_format` shows it.
     pub key: Option<String>,
     /// Only records whose value holds this text.

@@ -1,7 +1,7 @@
 //! The record line.
 
-use super::{Content, Field, Origin, SchemaId, text};
-use crate::domain::record::{Header, Record};
+use super::{Content, Extras, Field, Origin, text};
+use crate::domain::record::Record;
 
 #[derive(Default)]
 pub struct LineWriter {
@@ -10,20 +10,35 @@ pub struct LineWriter {
 
 impl LineWriter {
     /// Appends one line. A key or value that is `None` is left out.
-    #[inline]
-    pub fn write(&mut self, record: &Record, key: Option<Field>, value: Option<Field>, out: &mut Vec<u8>) {
+    #[inline(always)]
+    pub fn write(
+        &mut self,
+        record: &Record,
+        key: Option<Field>,
+        value: Option<Field>,
+        extras: Extras,
+        out: &mut Vec<u8>,
+    ) {
         self.head.write(record, out);
         if let Some(key) = key {
             out.extend_from_slice(br#","key":"#);
             write_field("key", key, out);
+        }
+        if let Some(window) = extras.window {
+            write_time(r#","window_start":"#, window.start, out);
+            write_time(r#","window_end":"#, window.end, out);
         }
         if let Some(value) = value {
             out.extend_from_slice(br#","value":"#);
             write_field("value", value, out);
         }
         out.extend_from_slice(br#","headers":["#);
-        for header in record.headers {
-            write_header(header, out);
+        for (index, header) in record.headers.iter().enumerate() {
+            let value = match extras.headers {
+                Some(values) => (!values.is_hidden(index)).then(|| values.get(index)),
+                None => Some(Field::stored(header.value)),
+            };
+            write_header(header.name, value, out);
         }
         text::close(b']', out);
         out.extend_from_slice(b"}\n");
@@ -38,13 +53,11 @@ fn write_field(name: &str, field: Field, out: &mut Vec<u8>) {
     }
     match field.origin {
         Origin::Plain => {}
-        Origin::Schema { encoding, id } => {
-            write_note(name, "encoding", out);
-            text::string(encoding, out);
-            write_note(name, "schema_id", out);
-            match *id {
-                SchemaId::Number(number) => text::integer(number, out),
-                SchemaId::Guid(guid) => text::quoted(guid, out),
+        Origin::Schema(provenance) => {
+            out.extend_from_slice(&provenance.notes);
+            if !provenance.trailing.is_empty() {
+                write_note(name, "trailing", out);
+                text::base64(&provenance.trailing, out);
             }
         }
         Origin::Failed(reason) => {
@@ -55,7 +68,7 @@ fn write_field(name: &str, field: Field, out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-fn write_note(name: &str, note: &str, out: &mut Vec<u8>) {
+pub(super) fn write_note(name: &str, note: &str, out: &mut Vec<u8>) {
     for part in [",\"", name, "_", note, "\":"] {
         out.extend_from_slice(part.as_bytes());
     }
@@ -76,16 +89,32 @@ fn write_content(content: Content, out: &mut Vec<u8>) -> bool {
     false
 }
 
-fn write_header(header: &Header, out: &mut Vec<u8>) {
+/// A value that is `None` is left out.
+#[inline(always)]
+fn write_header(name: &[u8], value: Option<Field>, out: &mut Vec<u8>) {
     out.extend_from_slice(br#"{"key":"#);
-    if write_content(Content::Exact(header.name), out) {
+    if write_content(Content::Exact(name), out) {
         out.extend_from_slice(br#","key_encoding":"base64""#);
     }
-    out.extend_from_slice(br#","value":"#);
-    if write_content(header.value.map_or(Content::Null, Content::Exact), out) {
-        out.extend_from_slice(br#","encoding":"base64""#);
+    if let Some(Field { content, origin }) = value {
+        out.extend_from_slice(br#","value":"#);
+        if write_content(content, out) {
+            out.extend_from_slice(br#","encoding":"base64""#);
+        }
+        if let Origin::Failed(reason) = origin {
+            out.extend_from_slice(br#","error":"#);
+            text::string(reason, out);
+        }
     }
     out.extend_from_slice(b"},");
+}
+
+fn write_time(member: &str, time: Option<i64>, out: &mut Vec<u8>) {
+    out.extend_from_slice(member.as_bytes());
+    match time {
+        Some(time) => text::integer(time, out),
+        None => out.extend_from_slice(b"null"),
+    }
 }
 
 /// The start of the last line, up to its timestamp. Neighbours in a log differ only in the last digits of
@@ -136,10 +165,6 @@ fn write_head(record: &Record, out: &mut Vec<u8>) -> usize {
     out.extend_from_slice(br#","offset":"#);
     text::integer(record.offset, out);
     let offset_end = out.len();
-    out.extend_from_slice(br#","timestamp":"#);
-    match record.timestamp {
-        Some(timestamp) => text::integer(timestamp, out),
-        None => out.extend_from_slice(b"null"),
-    }
+    write_time(r#","timestamp":"#, record.timestamp, out);
     offset_end
 }

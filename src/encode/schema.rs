@@ -23,13 +23,24 @@ pub struct RecordLine {
     pub key_encoding: Option<Encoding>,
     /// The registry's id of the schema that decoded the key.
     pub key_schema_id: Option<SchemaName>,
+    /// The full name of the Protobuf message, or of the Avro record, that the key is.
+    pub key_type: Option<String>,
+    /// In base64, bytes that followed what the schema describes.
+    pub key_trailing: Option<String>,
     /// Why the key is not shown as asked. `key` then holds its exact bytes.
     pub key_error: Option<String>,
+    /// Only with `key_window`. Epoch milliseconds, or null where the key does not tell.
+    pub window_start: Option<i64>,
+    pub window_end: Option<i64>,
     /// As `value_format` shows it; left out under `none`.
     pub value: Option<Value>,
     pub value_encoding: Option<Encoding>,
     /// The registry's id of the schema that decoded the value.
     pub value_schema_id: Option<SchemaName>,
+    /// The full name of the Protobuf message, or of the Avro record, that the value is.
+    pub value_type: Option<String>,
+    /// In base64, bytes that followed what the schema describes.
+    pub value_trailing: Option<String>,
     /// Why the value is not shown as asked. `value` then holds its exact bytes.
     pub value_error: Option<String>,
     /// In their order, with repeats.
@@ -60,8 +71,10 @@ pub struct HeaderLine {
     pub key: String,
     /// `base64` if the name is not UTF-8.
     pub key_encoding: Option<Encoding>,
-    #[schema(required)]
-    pub value: Option<String>,
+    /// A string or null, unless `header_formats` says otherwise.
+    pub value: Option<Value>,
     /// `base64` if the value is not UTF-8.
     pub encoding: Option<Encoding>,
+    /// Why the value is not shown as asked. `value` then holds its exact bytes.
+    pub error: Option<String>,
 }

@@ -22,13 +22,15 @@ fn restored(shown: Option<&str>, encoding: Option<Encoding>) -> Option<Vec<u8>> 
     shown.map(|text| if encoding.is_some() { BASE64_STANDARD.decode(text).unwrap() } else { text.into() })
 }
 
-fn exact(bytes: Option<&[u8]>) -> Option<Field<'_>> {
-    Some(Field { content: bytes.map_or(Content::Null, Content::Exact), origin: Origin::Plain })
-}
-
 fn line(writer: &mut LineWriter, record: &Record) -> RecordLine {
     let mut out = b"earlier,".to_vec();
-    writer.write(record, exact(record.key), exact(record.value), &mut out);
+    writer.write(
+        record,
+        Some(Field::stored(record.key)),
+        Some(Field::stored(record.value)),
+        Extras::default(),
+        &mut out,
+    );
     assert_eq!(memchr::memchr(b'\n', &out), Some(out.len() - 1));
     serde_json::from_slice(out.strip_prefix(b"earlier,").unwrap()).unwrap()
 }
@@ -48,7 +50,7 @@ proptest! {
         prop_assert_eq!(restored(line.key.as_ref().and_then(Value::as_str), line.key_encoding), key);
         prop_assert_eq!(restored(line.value.as_ref().and_then(Value::as_str), line.value_encoding), value);
         let shown = line.headers.into_iter().map(|header| {
-            (restored(Some(&header.key), header.key_encoding).unwrap(), restored(header.value.as_deref(), header.encoding))
+            (restored(Some(&header.key), header.key_encoding).unwrap(), restored(header.value.as_ref().and_then(Value::as_str), header.encoding))
         });
         prop_assert_eq!(shown.collect::<Vec<_>>(), headers);
     }

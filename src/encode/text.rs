@@ -33,6 +33,14 @@ pub fn utf8(bytes: &[u8], out: &mut Vec<u8>) -> bool {
     was_plain || simdutf8::compat::from_utf8(bytes).map(|text| string(text, out)).is_ok()
 }
 
+/// As Java's readers do, with U+FFFD for what is not UTF-8.
+#[inline]
+pub fn lossy(bytes: &[u8], out: &mut Vec<u8>) {
+    if !utf8(bytes, out) {
+        string(&String::from_utf8_lossy(bytes), out);
+    }
+}
+
 /// Writes `N` to `2 * N` bytes if they are ASCII that needs no escape. The first and the last `N` cover them
 /// all, and work of a fixed size needs no loop or call, which would cost more than such a string.
 #[inline(always)]

@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use uuid::Uuid;
 
 use super::partitioner::partition_of;
+use crate::decode::Charset;
 use crate::decode::json::{Checker, unescape};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::format::{Format, Partitioner};
@@ -21,7 +22,12 @@ pub struct KeySearch {
 }
 
 impl KeySearch {
-    pub fn new(key: &str, format: Format, partitioner: Option<Partitioner>) -> Result<Self> {
+    pub fn new(
+        key: &str,
+        format: Format,
+        charset: Option<Charset>,
+        partitioner: Option<Partitioner>,
+    ) -> Result<Self> {
         let not_a = |what| {
             Code::InvalidRequest.because(format!(
                 "`key` is not {what}, so no key can match. Write it as `key_format` shows it, or change that."
@@ -49,6 +55,14 @@ impl KeySearch {
                 (key.into(), serde_json::Value::from(key).to_string().into())
             }
             _ => (key.into(), key.into()),
+        };
+        let stored = match charset.filter(|_| format.is_textual() || format == Format::None) {
+            Some(charset) => {
+                binary = None;
+                let encoded = charset.encode(&String::from_utf8_lossy(&stored));
+                encoded.or(partitioner.is_none().then_some(stored)).ok_or_else(cannot_hash)?
+            }
+            None => stored,
         };
         binary.take_if(|bytes| format != Format::Base64 && str::from_utf8(bytes).is_ok());
         let compact = checker.compact(key.as_bytes()).map(Vec::from);
@@ -82,7 +96,7 @@ impl KeySearch {
 
     fn is_stored_otherwise(&self, field: Field, stored: &[u8]) -> bool {
         match (field.origin, field.content) {
-            (Origin::Schema { .. }, _) => true,
+            (Origin::Schema(_), _) => true,
             // Only a UUID of 16 bytes is shown longer than it is stored.
             (Origin::Plain, Content::Json(json @ [b'"', ..])) => stored.len() == 16 && json.len() > 16,
             (Origin::Plain, Content::Exact(bytes)) => self.binary.is_some() && str::from_utf8(bytes).is_err(),

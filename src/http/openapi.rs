@@ -31,6 +31,7 @@ const ALWAYS: &[Code] =
         Problem,
         crate::encode::RecordLine,
         crate::domain::format::Format,
+        crate::domain::format::KeyWindow,
         crate::domain::format::Partitioner,
         crate::domain::duration::DurationText,
     ))

@@ -16,7 +16,6 @@ mod retention;
 mod routing;
 mod scan;
 mod settings;
-mod token;
 mod transactions;
 
 pub use cluster::{Cluster, ClusterLimits};

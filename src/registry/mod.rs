@@ -1,19 +1,22 @@
 //! Schemas by id, from a registry that speaks Confluent's API.
 
+mod api;
 mod cache;
 mod client;
+mod login;
 
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use secrecy::SecretString;
-
+use self::api::{Api, Registered};
 use self::cache::Cache;
-use self::client::{Client, Reference, Registered};
-use crate::decode::{Lookup, Schema, SchemaKind, SchemaSource, Schemas};
+use self::client::{Client, Reply};
+pub use self::login::RegistryAuth;
+use crate::decode::{Lookup, Schema, SchemaKey, SchemaKind, SchemaSource, Schemas};
 use crate::domain::error::Result;
-use crate::encode::SchemaId;
+use crate::outbound::Identity;
 
 /// For one schema with all that it refers to.
 const MOST_REFERENCES: usize = 500;
@@ -24,61 +27,53 @@ pub struct RegistryConfig {
     /// Several nodes of one registry may be listed, with commas between them.
     pub url: String,
     pub auth: RegistryAuth,
+    /// Beside the credentials, as Confluent Cloud wants them.
+    pub headers: Vec<(&'static str, String)>,
     /// The authority to trust in place of the system's.
     pub ca_pem: Option<String>,
+    pub identity: Option<Identity>,
 }
 
 /// Leaves out the URL, which may hold a password.
 impl fmt::Debug for RegistryConfig {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("RegistryConfig").field("auth", &self.auth).finish_non_exhaustive()
+        formatter.debug_struct("RegistryConfig").field("auth", &self.auth.manner()).finish_non_exhaustive()
     }
-}
-
-#[derive(Clone, Debug, Default)]
-pub enum RegistryAuth {
-    #[default]
-    None,
-    Basic {
-        username: String,
-        password: SecretString,
-    },
-    Bearer(SecretString),
 }
 
 /// One registry, shared by all streams of a cluster. Its look-ups block.
 pub struct Registry {
-    client: Client,
+    api: Api,
     cache: Cache,
 }
 
-impl fmt::Debug for Registry {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Registry").finish_non_exhaustive()
-    }
-}
-
 impl Registry {
-    /// Checks the settings without calling the registry.
-    pub fn new(config: RegistryConfig) -> Result<Self> {
-        Ok(Self { client: Client::new(config)?, cache: Cache::default() })
+    /// Checks the settings without calling the registry. Must be called within the runtime.
+    pub fn new(config: RegistryConfig, timeout: Duration) -> Result<Self> {
+        Ok(Self { api: Api::new(Client::new(config, timeout)?), cache: Cache::default() })
     }
 
     /// The outcome, and the size of the text behind it.
-    fn load(&self, id: SchemaId) -> Result<(Lookup, usize)> {
-        let Some(schema) = self.client.by_id(id)? else { return Ok((Lookup::Unknown, 0)) };
-        let kind = schema.kind.unwrap_or_default();
-        let sources = if kind == SchemaKind::Json { Ok(Vec::new()) } else { self.with_references(schema)? };
-        let size = sources.iter().flatten().map(|source| source.text.len()).sum();
-        Ok(match sources.and_then(|sources| Schema::compile(kind, sources)) {
-            Ok(schema) => (Lookup::Found(Arc::new(schema)), size),
+    fn load(&self, key: &SchemaKey) -> Result<(Lookup, usize)> {
+        let compiled = match self.api.by_id(key)? {
+            Reply::Missing => return Ok((Lookup::Unknown, 0)),
+            Reply::Refused(reason) => Err(reason),
+            Reply::Found(schema) if schema.has_encoding_rule() => {
+                Err("a rule of its data contract encrypts or transforms whole payloads, which kafspan cannot undo".into())
+            }
+            Reply::Found(schema) => self.compile(schema)?,
+        };
+        Ok(match compiled {
+            Ok((schema, size)) => (Lookup::Found(Arc::new(schema)), size),
             Err(reason) => (Lookup::Broken(reason.chars().take(300).collect::<String>().into()), 0),
         })
     }
 
-    /// Each schema once, after all that it refers to. The inner error is the schema's own fault.
-    fn with_references(&self, root: Registered) -> Result<Result<Vec<SchemaSource>, String>> {
-        let (mut sources, mut seen) = (Vec::new(), HashSet::<Reference>::new());
+    /// With all that it refers to. The inner error is the schema's own fault.
+    fn compile(&self, mut root: Registered) -> Result<Result<(Schema, usize), String>> {
+        let kind = root.schema_type.unwrap_or_default();
+        root.references.take_if(|_| kind == SchemaKind::Json);
+        let (mut sources, mut seen, mut missing) = (Vec::new(), HashSet::new(), None);
         let mut size = root.schema.len();
         let mut open = vec![(String::new(), root)];
         while let Some((name, mut schema)) = open.pop() {
@@ -91,26 +86,40 @@ impl Registry {
                 sources.push(SchemaSource { name, text: schema.schema });
                 continue;
             };
+            // Of two versions under one name, Confluent's reader takes the first that it meets.
+            let is_new = seen.insert(reference.name.clone());
+            let reply =
+                is_new.then(|| self.api.by_reference(&reference, schema.subject.as_deref())).transpose()?;
             open.push((name, schema));
-            if seen.insert(reference.clone()) {
-                let Some(referred) = self.client.by_reference(&reference)? else {
-                    let Reference { subject, version, .. } = reference;
-                    return Ok(Err(format!("it refers to version {version} of `{subject}`, which is gone")));
-                };
-                size += referred.schema.len();
-                open.push((reference.name, referred));
+            let lacks = |reason: &str| {
+                format!(
+                    "it refers to version {} of `{:.200}`, and {reason}",
+                    reference.version, reference.subject
+                )
+            };
+            match reply {
+                Some(Reply::Found(referred)) => {
+                    size += referred.schema.len();
+                    open.push((reference.name, referred));
+                }
+                Some(Reply::Missing) => missing = Some(lacks("that is gone")),
+                Some(Reply::Refused(reason)) => missing = Some(lacks(&reason)),
+                None => {}
             }
         }
-        Ok(Ok(sources))
+        Ok(Schema::compile(kind, &sources).map(|mut schema| {
+            schema.missing = missing;
+            (schema, size)
+        }))
     }
 }
 
 impl Schemas for Registry {
-    fn cached(&self, id: SchemaId) -> Option<Lookup> {
-        self.cache.get(id)
+    fn cached(&self, key: &SchemaKey) -> Option<Lookup> {
+        self.cache.get(key)
     }
 
-    fn fetch(&self, id: SchemaId) -> Result<Lookup> {
-        self.cache.get_or_load(id, || self.load(id))
+    fn fetch(&self, key: &SchemaKey) -> Result<Lookup> {
+        self.cache.get_or_load(key, || self.load(key))
     }
 }

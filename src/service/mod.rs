@@ -11,7 +11,7 @@ pub mod pipeline;
 mod read;
 pub mod reset;
 pub mod resolve;
-mod schemas;
+pub mod schemas;
 pub mod shutdown;
 pub mod stream;
 pub mod topics;
@@ -23,7 +23,7 @@ use archive::Archive;
 use jobs::{Jobs, StateTopic};
 use lag::Monitor;
 use prometheus_client::metrics::gauge::Gauge;
-use schemas::SchemaLoader;
+use schemas::{ClusterSchemas, SchemaLoader};
 use shutdown::Shutdown;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use write_commits::GroupLocks;
@@ -39,7 +39,7 @@ pub struct Service {
     pub jobs: Jobs,
     pub counters: Counters,
     pub shutdown: Shutdown,
-    clusters: Vec<(Arc<Cluster>, Option<Arc<SchemaLoader>>)>,
+    clusters: Vec<(Arc<Cluster>, ClusterSchemas)>,
     monitors: Vec<Arc<Monitor>>,
     archives: Vec<Arc<Archive>>,
     group_locks: GroupLocks,
@@ -62,10 +62,9 @@ impl Service {
         for configured in &settings.clusters {
             let cluster = Cluster::new(&configured.name, configured.client.clone(), limits.clone())?;
             tokio::spawn(cluster.clone().tend());
-            clusters.push((
-                cluster,
-                configured.registry.clone().map(Registry::new).transpose()?.map(SchemaLoader::new),
-            ));
+            let registry = configured.registry.clone().map(|it| Registry::new(it, settings.broker_timeout));
+            let registry = registry.transpose()?.map(SchemaLoader::new);
+            clusters.push((cluster, ClusterSchemas { registry, files: configured.schemas.clone().into() }));
         }
         let state_topic =
             settings.state_topic.as_ref().map(|topic| StateTopic::new(clusters[0].0.clone(), topic));
@@ -132,8 +131,8 @@ impl Service {
         Ok(self.archives.iter().find(|archive| archive.cluster.name() == name).expect("one for each cluster"))
     }
 
-    fn registry(&self, of: &Cluster) -> Option<Arc<SchemaLoader>> {
-        self.clusters.iter().find(|(cluster, _)| cluster.name() == of.name())?.1.clone()
+    fn schemas(&self, of: &Cluster) -> &ClusterSchemas {
+        &self.clusters.iter().find(|(cluster, _)| cluster.name() == of.name()).expect("one of its own").1
     }
 
     fn stream_slot(&self, endless: bool) -> Result<StreamSlot> {

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::schemas::{SchemaLoader, StreamSchemas};
-use crate::decode::{Decoder, Schemas};
+use super::schemas::{ClusterSchemas, StreamSchemas};
+use crate::decode::{Charset, Decoder, HeaderDecoder, Schemas, Sources, Windowing};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::format::Format;
 use crate::domain::read_options::ReadOptions;
 use crate::domain::record::Record;
-use crate::encode::{Content, Field, LineWriter, Side};
+use crate::encode::{Extras, Field, LineWriter, Origin, Side, Window};
 use crate::filter::{Contains, Filter, KeySearch};
 
 /// What a thread needs for the deepest filter. Unoptimised, the CEL interpreter takes tens of KiB for each level.
@@ -17,6 +17,10 @@ pub const STACK_BYTES: usize = if cfg!(debug_assertions) { 32 << 20 } else { 2 <
 pub struct Pipeline {
     keys: Decoder,
     values: Decoder,
+    headers: Option<HeaderDecoder>,
+    windowing: Option<Windowing>,
+    /// It has none of those two, and no search.
+    is_plain: bool,
     shows_key: bool,
     shows_value: bool,
     search: Search,
@@ -26,17 +30,25 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// Refuses whatever is wrong with the options, without any I/O.
-    pub fn new(options: &ReadOptions, registry: Option<Arc<SchemaLoader>>) -> Result<Self> {
-        let schemas = registry.map(StreamSchemas::new);
-        let for_decoder = || schemas.clone().map(|schemas| schemas as Arc<dyn Schemas>);
+    pub fn new(options: &ReadOptions, sources: &ClusterSchemas) -> Result<Self> {
+        let schemas = sources.registry.clone().map(StreamSchemas::new);
+        let registry = schemas.clone().map(|schemas| schemas as Arc<dyn Schemas>);
+        let sources = Sources { registry, files: sources.files.clone() };
         let [key_format, value_format] =
             [options.key_format, options.value_format].map(Option::unwrap_or_default);
+        let charset = options.charset.as_deref().map(Charset::named).transpose()?.flatten();
+        let (search, headers) =
+            (Search::new(options, charset)?, HeaderDecoder::new(options.header_formats.as_deref(), charset)?);
+        let windowing = Windowing::new(options.key_window, options.window_size.map(|size| size.0))?;
         Ok(Self {
-            keys: Decoder::new(Side::Key, key_format, for_decoder())?,
-            values: Decoder::new(Side::Value, value_format, for_decoder())?,
+            keys: Decoder::new(Side::Key, key_format, charset, &sources)?,
+            values: Decoder::new(Side::Value, value_format, charset, &sources)?,
+            is_plain: search.is_empty() && headers.is_none() && windowing.is_none(),
+            headers,
+            windowing,
             shows_key: key_format != Format::None,
             shows_value: value_format != Format::None,
-            search: Search::new(options)?,
+            search,
             lines: LineWriter::default(),
             schemas,
         })
@@ -44,26 +56,46 @@ impl Pipeline {
 
     /// Appends the record's line if it matches. An error leaves `out` as it was.
     pub fn write(&mut self, record: &Record, out: &mut Vec<u8>) -> Result<bool> {
-        if self.search.is_empty() {
-            let key = if self.shows_key { Some(self.keys.decode(record)?) } else { None };
-            let value = if self.shows_value { Some(self.values.decode(record)?) } else { None };
-            self.lines.write(record, key, value, out);
-            return Ok(true);
+        if !self.is_plain {
+            return self.search_and_write(record, Some(out));
         }
-        let (mut key, mut value) = (Lazy::new(&mut self.keys, record), Lazy::new(&mut self.values, record));
-        if !self.search.matches(record, &mut key, &mut value)? {
-            return Ok(false);
-        }
-        self.lines.write(record, key.get_if(self.shows_key)?, value.get_if(self.shows_value)?, out);
+        let key = if self.shows_key { Some(self.keys.decode(record)?) } else { None };
+        let value = if self.shows_value { Some(self.values.decode(record)?) } else { None };
+        self.lines.write(record, key, value, Extras::default(), out);
         Ok(true)
     }
 
     pub fn matches(&mut self, record: &Record) -> Result<bool> {
-        self.search.matches(
-            record,
-            &mut Lazy::new(&mut self.keys, record),
-            &mut Lazy::new(&mut self.values, record),
-        )
+        Ok(self.search.is_empty() || self.search_and_write(record, None)?)
+    }
+
+    fn search_and_write(&mut self, record: &Record, out: Option<&mut Vec<u8>>) -> Result<bool> {
+        let (mut record, mut window, mut misfit) = (*record, self.windowing.map(|_| Window::default()), None);
+        match self.windowing.zip(record.key).map(|(windowing, key)| windowing.split(key)) {
+            Some(Ok((key, its))) => (record.key, window) = (Some(key), Some(its)),
+            Some(Err(reason)) => {
+                misfit = Some(Field { origin: Origin::Failed(reason), ..Field::stored(record.key) })
+            }
+            None => {}
+        }
+        let extras =
+            Extras { window, headers: self.headers.as_mut().map(|headers| headers.decode(record.headers)) };
+        let mut key =
+            Lazy { record: &record, decoder: misfit.is_none().then_some(&mut self.keys), field: misfit };
+        let mut value = Lazy { record: &record, decoder: Some(&mut self.values), field: None };
+        if !self.search.matches(&record, &mut key, &mut value, extras)? {
+            return Ok(false);
+        }
+        if let Some(out) = out {
+            self.lines.write(
+                &record,
+                key.get_if(self.shows_key)?,
+                value.get_if(self.shows_value)?,
+                extras,
+                out,
+            );
+        }
+        Ok(true)
     }
 
     /// After a record has failed: loads the schema that it lacked, if that was why.
@@ -95,12 +127,13 @@ struct Search {
 }
 
 impl Search {
-    fn new(options: &ReadOptions) -> Result<Self> {
+    fn new(options: &ReadOptions, charset: Option<Charset>) -> Result<Self> {
         if options.partitioner.is_some() && options.key.is_none() {
             return Err(Code::InvalidRequest
                 .because("`partitioner` finds the partition of one key. Give `key` too, or leave it out."));
         }
-        let key = |key| KeySearch::new(key, options.key_format.unwrap_or_default(), options.partitioner);
+        let key =
+            |key| KeySearch::new(key, options.key_format.unwrap_or_default(), charset, options.partitioner);
         Ok(Self {
             key: options.key.as_deref().map(key).transpose()?,
             contains: options.contains.as_deref().map(Contains::new),
@@ -114,7 +147,7 @@ impl Search {
 
     /// The cheapest test comes first.
     #[inline]
-    fn matches(&mut self, record: &Record, key: &mut Lazy, value: &mut Lazy) -> Result<bool> {
+    fn matches(&mut self, record: &Record, key: &mut Lazy, value: &mut Lazy, extras: Extras) -> Result<bool> {
         if let Some(search) = &self.key
             && !search.matches(key.get()?, record.key)?
         {
@@ -130,9 +163,9 @@ impl Search {
             }
         }
         let Some(filter) = &mut self.filter else { return Ok(true) };
-        let key = key.get_if(filter.reads("key"))?.map_or(Content::Null, |field| field.content);
-        let value = value.get_if(filter.reads("value"))?.map_or(Content::Null, |field| field.content);
-        filter.matches(record, key, value)
+        let key = key.get_if(filter.reads(Side::Key))?.unwrap_or(Field::stored(None));
+        let value = value.get_if(filter.reads(Side::Value))?.unwrap_or(Field::stored(None));
+        filter.matches(record, key, value, extras)
     }
 }
 
@@ -144,12 +177,8 @@ struct Lazy<'a> {
 }
 
 impl<'a> Lazy<'a> {
-    fn new(decoder: &'a mut Decoder, record: &'a Record<'a>) -> Self {
-        Self { record, decoder: Some(decoder), field: None }
-    }
-
-    fn verbatim(&self) -> Option<&'a [u8]> {
-        self.decoder.as_ref()?.verbatim(self.record)
+    fn verbatim(&mut self) -> Option<&'a [u8]> {
+        self.decoder.as_mut()?.verbatim(self.record)
     }
 
     #[inline]

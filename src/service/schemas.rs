@@ -7,18 +7,24 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, WeakShared};
 
 use crate::blocking::Blocking;
-use crate::decode::{Lookup, Schemas};
+use crate::decode::{Lookup, SchemaFile, SchemaKey, Schemas};
 use crate::domain::error::{Code, Result};
-use crate::encode::SchemaId;
 use crate::registry::Registry;
 
 const LOADS_AT_ONCE: usize = 4;
+
+/// Where one cluster's schemas come from.
+#[derive(Clone, Default)]
+pub struct ClusterSchemas {
+    pub registry: Option<Arc<SchemaLoader>>,
+    pub files: Arc<[SchemaFile]>,
+}
 
 /// One registry, for all streams of a cluster. Those that want the same schema share one call.
 pub struct SchemaLoader {
     registry: Arc<Registry>,
     threads: Arc<Blocking>,
-    loading: Mutex<HashMap<SchemaId, WeakShared<BoxFuture<'static, Result<Lookup>>>>>,
+    loading: Mutex<HashMap<SchemaKey, WeakShared<BoxFuture<'static, Result<Lookup>>>>>,
 }
 
 impl SchemaLoader {
@@ -27,13 +33,13 @@ impl SchemaLoader {
         Arc::new(Self { registry: Arc::new(registry), threads, loading: Mutex::default() })
     }
 
-    fn load(&self, id: SchemaId) -> impl Future<Output = Result<Lookup>> + use<> {
+    fn load(&self, key: &SchemaKey) -> impl Future<Output = Result<Lookup>> + use<> {
         let mut loading = self.loading.lock().unwrap();
         loading.retain(|_, load| load.upgrade().is_some_and(|load| load.peek().is_none()));
-        loading.get(&id).and_then(WeakShared::upgrade).unwrap_or_else(|| {
-            let (registry, threads) = (self.registry.clone(), self.threads.clone());
-            let load = async move { threads.run(move || registry.fetch(id)).await }.boxed().shared();
-            loading.extend(load.downgrade().map(|load| (id, load)));
+        loading.get(key).and_then(WeakShared::upgrade).unwrap_or_else(|| {
+            let (registry, threads, wanted) = (self.registry.clone(), self.threads.clone(), key.clone());
+            let load = async move { threads.run(move || registry.fetch(&wanted)).await }.boxed().shared();
+            loading.extend(load.downgrade().map(|load| (key.clone(), load)));
             load
         })
     }
@@ -42,8 +48,8 @@ impl SchemaLoader {
 /// One stream's view. Where a decoder would block, it fails, and `load_missing` then makes the next try succeed.
 pub struct StreamSchemas {
     loader: Arc<SchemaLoader>,
-    missing: Mutex<Option<SchemaId>>,
-    loaded: Mutex<Option<(SchemaId, Lookup)>>,
+    missing: Mutex<Option<SchemaKey>>,
+    loaded: Mutex<Option<(SchemaKey, Lookup)>>,
 }
 
 impl StreamSchemas {
@@ -53,23 +59,23 @@ impl StreamSchemas {
 
     /// `None` if no schema is missing.
     pub async fn load_missing(&self) -> Option<Result<()>> {
-        let id = self.missing.lock().unwrap().take()?;
-        Some(self.loader.load(id).await.map(|lookup| *self.loaded.lock().unwrap() = Some((id, lookup))))
+        let key = self.missing.lock().unwrap().take()?;
+        Some(self.loader.load(&key).await.map(|lookup| *self.loaded.lock().unwrap() = Some((key, lookup))))
     }
 }
 
 impl Schemas for StreamSchemas {
     /// What was just loaded goes through `fetch`, since a decoder counts its fetches that find nothing.
-    fn cached(&self, id: SchemaId) -> Option<Lookup> {
-        let was_just_loaded = self.loaded.lock().unwrap().as_ref().is_some_and(|(loaded, _)| *loaded == id);
-        self.loader.registry.cached(id).filter(|_| !was_just_loaded)
+    fn cached(&self, key: &SchemaKey) -> Option<Lookup> {
+        let was_just_loaded = self.loaded.lock().unwrap().as_ref().is_some_and(|(loaded, _)| loaded == key);
+        self.loader.registry.cached(key).filter(|_| !was_just_loaded)
     }
 
-    fn fetch(&self, id: SchemaId) -> Result<Lookup> {
-        let loaded = self.loaded.lock().unwrap().take_if(|(loaded, _)| *loaded == id);
+    fn fetch(&self, key: &SchemaKey) -> Result<Lookup> {
+        let loaded = self.loaded.lock().unwrap().take_if(|(loaded, _)| loaded == key);
         loaded.map(|(_, lookup)| lookup).ok_or_else(|| {
-            *self.missing.lock().unwrap() = Some(id);
-            Code::RegistryUnavailable.because(format!("Schema {id} has not been loaded yet."))
+            *self.missing.lock().unwrap() = Some(key.clone());
+            Code::RegistryUnavailable.because(format!("Schema {} has not been loaded yet.", key.id))
         })
     }
 }

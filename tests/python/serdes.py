@@ -1,6 +1,6 @@
 """Confluent's own serializers and deserializers: an outside writer for the tests, and a peer to race.
 
-serdes.py write BROKERS REGISTRY TOPIC SCHEMA --values FILE [--ids-in-headers]
+serdes.py write BROKERS REGISTRY TOPIC SCHEMA --values FILE [--ids-in-headers] [--subject S] [--message M]
 serdes.py read BROKERS REGISTRY TOPIC SCHEMA --records N
 """
 
@@ -35,7 +35,8 @@ SCHEMAS = Path(__file__).parent / "schemas"
 PROTOBUF_TYPES = {"order.proto": "shop.Order", "invoice.proto": "shop.Ledger.Invoice"}
 
 # What JSON lacks is written as {"$decimal": "12.50"} and the like.
-TAGGED: dict[str, Callable[[str], object]] = {
+TAGGED: dict[str, Callable[[Any], object]] = {
+    "$branch": tuple,
     "$bytes": bytes.fromhex,
     "$date": date.fromisoformat,
     "$datetime": datetime.fromisoformat,
@@ -53,7 +54,7 @@ def untagged(members: dict[str, Any]) -> object:
     return TAGGED[tag](members[tag]) if tag in TAGGED else members
 
 
-def message_class(schema: str) -> type[Message]:
+def message_class(schema: str, name: str | None = None) -> type[Message]:
     with tempfile.NamedTemporaryFile() as compiled:
         protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-I{SCHEMAS}", "--include_imports"]
         subprocess.run([*protoc, f"--descriptor_set_out={compiled.name}", schema], check=True)
@@ -61,12 +62,12 @@ def message_class(schema: str) -> type[Message]:
     pool = descriptor_pool.Default()
     for file in files:
         pool.AddSerializedFile(file.SerializeToString())
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName(PROTOBUF_TYPES[schema]))
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(name or PROTOBUF_TYPES[schema]))
 
 
-def serializer(registry: SchemaRegistryClient, schema: str, settings: dict[str, Any]) -> Serde:
+def serializer(registry: SchemaRegistryClient, schema: str, name: str | None, settings: dict[str, Any]) -> Serde:
     if schema.endswith(".proto"):
-        message = message_class(schema)
+        message = message_class(schema, name)
         protobuf: Serde = ProtobufSerializer(message, registry, settings)
         return lambda value, context: protobuf(json_format.ParseDict(value, message()), context)
     if schema == "json":
@@ -91,7 +92,10 @@ def deserializer(registry: SchemaRegistryClient, schema: str) -> Serde:
 
 def write(options: argparse.Namespace, registry: SchemaRegistryClient) -> None:
     id_place = header_schema_id_serializer if options.ids_in_headers else prefix_schema_id_serializer
-    serialize = serializer(registry, options.schema, {"schema.id.serializer": id_place})
+    settings: dict[str, Any] = {"schema.id.serializer": id_place}
+    if options.subject:
+        settings["subject.name.strategy"] = lambda *_: options.subject
+    serialize = serializer(registry, options.schema, options.message, settings)
     producer = Producer({"bootstrap.servers": options.brokers, "batch.size": 65536, "linger.ms": 200})
     for number, line in enumerate(options.values.open(encoding="utf-8")):
         headers: list[Any] = []
@@ -135,6 +139,8 @@ def main() -> None:
     parser.add_argument("schema", help="a file in schemas/, or json")
     parser.add_argument("--values", type=Path, help="one JSON value on each line")
     parser.add_argument("--ids-in-headers", action="store_true")
+    parser.add_argument("--subject", help="in place of the topic's")
+    parser.add_argument("--message", help="the Protobuf type, where the file has several")
     parser.add_argument("--records", type=int)
     options = parser.parse_args()
     action = write if options.action == "write" else read

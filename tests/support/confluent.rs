@@ -7,11 +7,10 @@ use std::process::Command;
 
 use xtask::process::{self, Scratch};
 
-use super::registry::Registry;
-
 pub struct Confluent<'a> {
     pub brokers: &'a str,
-    pub registry: &'a Registry,
+    /// Its URL.
+    pub registry: &'a str,
     /// A file in `tests/python/schemas`, or `json`.
     pub schema: &'a str,
 }
@@ -37,7 +36,7 @@ impl Confluent<'_> {
     fn command(&self, action: &str, topic: &str) -> Command {
         let mut command = xtask::python::interpreter().unwrap();
         command.arg(xtask::python::sources().join("serdes.py"));
-        command.args([action, self.brokers, &self.registry.url, topic, self.schema]);
+        command.args([action, self.brokers, self.registry, topic, self.schema]);
         command
     }
 }

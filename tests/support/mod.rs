@@ -5,6 +5,7 @@
 // Each suite uses only a part.
 #![allow(dead_code, unused_imports)]
 
+pub mod apicurio;
 pub mod bulk;
 pub mod confluent;
 pub mod docs;

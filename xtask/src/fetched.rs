@@ -26,6 +26,20 @@ pub fn promtool() -> Result<Command> {
     Ok(Command::new(folder.join("usr/bin/promtool")))
 }
 
+/// The jar that runs a schema registry in memory. Later releases have no such download on Maven Central.
+pub fn apicurio() -> Result<PathBuf> {
+    const VERSION: &str = "2.3.1.Final";
+    let folder = once(&format!("apicurio-{VERSION}"), |folder| {
+        let mut maven = Command::new("mvn");
+        maven.current_dir(workspace::target_dir()).args(["--quiet", "--batch-mode", "dependency:unpack"]);
+        maven.arg(format!("-Dartifact=io.apicurio:apicurio-registry-app:{VERSION}:tar.gz:all"));
+        // Otherwise Maven keeps its mark of having unpacked elsewhere.
+        maven.arg(format!("-DmarkersDirectory={}", folder.display()));
+        process::output(maven.arg(format!("-DoutputDirectory={}", folder.display())))
+    })?;
+    Ok(folder.join(format!("apicurio-registry-app-{VERSION}-runner.jar")))
+}
+
 pub fn helm() -> Result<Command> {
     from_conda_forge("kubernetes-helm=4.2.0", "helm")
 }

@@ -50,7 +50,7 @@ pub fn decode(bench: &Bench) {
         let framed =
             Source { topic: format!("orders-{records}-{format}"), brokers: plain.brokers.clone(), records };
         let registry = Registry::start();
-        let python = Confluent { brokers: &plain.brokers, registry: &registry, schema };
+        let python = Confluent { brokers: &plain.brokers, registry: &registry.url, schema };
         let orders = |count| {
             orders::records(count, BYTES).map(|order| String::from_utf8(order.value.unwrap()).unwrap())
         };

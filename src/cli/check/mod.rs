@@ -7,11 +7,11 @@ use futures_util::future::join_all;
 use self::diagnosis::{diagnose, reach};
 use crate::auth::{Credential, Issuer, OidcSettings};
 use crate::config::{ClusterSettings, Settings, Sources};
-use crate::decode::Schemas;
+use crate::decode::{SchemaKey, Schemas};
 use crate::domain::error::{Code, Result};
-use crate::encode::SchemaId;
+use crate::encode::{SchemaId, Side};
 use crate::kafka::Cluster;
-use crate::registry::{Registry, RegistryAuth, RegistryConfig};
+use crate::registry::{Registry, RegistryConfig};
 use crate::telemetry::logs;
 
 /// What was found, or why it failed and how to mend that.
@@ -37,13 +37,13 @@ pub fn run(sources: &Sources) -> Result<()> {
         runtime.block_on(join_all(settings.clusters.iter().map(|cluster| async {
             (format!("cluster {}", cluster.name), connect(cluster, &settings).await)
         })));
+    for cluster in &settings.clusters {
+        let _for_its_tokens = runtime.enter();
+        let ask = |registry| (format!("registry of {}", cluster.name), ask_registry(registry, &settings));
+        outcomes.extend(cluster.registry.as_ref().map(ask));
+    }
     // A name look-up that hangs is not waited for.
     runtime.shutdown_background();
-    for cluster in &settings.clusters {
-        outcomes.extend(
-            cluster.registry.as_ref().map(|it| (format!("registry of {}", cluster.name), ask_registry(it))),
-        );
-    }
     outcomes.extend(settings.access.oidc.as_ref().map(|oidc| ("issuer".to_owned(), ask_issuer(oidc))));
     for (subject, outcome) in &outcomes {
         match outcome {
@@ -66,12 +66,17 @@ fn print_tables(settings: &Settings) {
             println!("  {name} = {value}");
         }
         if let Some(registry) = &cluster.registry {
-            let login = match registry.auth {
-                RegistryAuth::None => "",
-                RegistryAuth::Basic { .. } => ", with a password",
-                RegistryAuth::Bearer(_) => ", with a token",
-            };
-            println!("  registry = {}{login}", registry.url);
+            let certificate = registry.identity.as_ref().map(|_| "with a certificate");
+            let parts: Vec<_> =
+                [&*registry.url].into_iter().chain(registry.auth.manner()).chain(certificate).collect();
+            println!("  registry = {}", parts.join(", "));
+        }
+        for file in &cluster.schemas {
+            println!(
+                "  a schema file for the {}s of {}",
+                file.side.name(),
+                file.topics.as_slice().join(", ")
+            );
         }
     }
     for caller in &settings.access.callers {
@@ -100,9 +105,11 @@ async fn connect(cluster: &ClusterSettings, settings: &Settings) -> Outcome {
     Ok(format!("{} brokers answer, and {} topics are visible.", brokers.len(), topics.len()))
 }
 
-fn ask_registry(config: &RegistryConfig) -> Outcome {
+fn ask_registry(config: &RegistryConfig, settings: &Settings) -> Outcome {
     // Whether it has this schema does not matter.
-    let asked = Registry::new(config.clone()).and_then(|registry| registry.fetch(SchemaId::Number(1)));
+    let key = SchemaKey { id: SchemaId::Number(1), topic: "kafspan-check".into(), side: Side::Value };
+    let asked =
+        Registry::new(config.clone(), settings.broker_timeout).and_then(|registry| registry.fetch(&key));
     asked.map_err(|error| error.detail)?;
     Ok("it answers.".to_owned())
 }

@@ -4,11 +4,7 @@ use super::{BOOTSTRAP, PROTOCOL, REGISTRY_PREFIX, Values};
 use crate::domain::error::Result;
 
 /// Java's names, and librdkafka's second names, each with the one name that kafspan uses.
-const RENAMED: [(&str, &str); 17] = [
-    ("basic.auth.credentials.source", "schema.registry.basic.auth.credentials.source"),
-    ("basic.auth.user.info", "schema.registry.basic.auth.user.info"),
-    ("bearer.auth.credentials.source", "schema.registry.bearer.auth.credentials.source"),
-    ("bearer.auth.token", "schema.registry.bearer.auth.token"),
+const RENAMED: [(&str, &str); 13] = [
     ("compression.type", "compression.codec"),
     ("delivery.timeout.ms", "message.timeout.ms"),
     ("fetch.max.wait.ms", "fetch.wait.max.ms"),
@@ -24,11 +20,28 @@ const RENAMED: [(&str, &str); 17] = [
     ("send.buffer.bytes", "socket.send.buffer.bytes"),
 ];
 
+/// Confluent's serializers take these with the registry's prefix or without.
+const OF_REGISTRY: [&str; 10] = [
+    "basic.auth.credentials.source",
+    "basic.auth.user.info",
+    "bearer.auth.client.id",
+    "bearer.auth.client.secret",
+    "bearer.auth.credentials.source",
+    "bearer.auth.identity.pool.id",
+    "bearer.auth.issuer.endpoint.url",
+    "bearer.auth.logical.cluster",
+    "bearer.auth.scope",
+    "bearer.auth.token",
+];
+
 /// They tune Java's own machinery, or what kafspan does not do.
-const IRRELEVANT: [&str; 42] = [
+const IRRELEVANT: [&str; 45] = [
     "application.id",
     "auto.include.jmx.reporter",
     "auto.register.schemas",
+    "bearer.auth.cache.expiry.buffer.seconds",
+    "bearer.auth.scope.claim.name",
+    "bearer.auth.sub.claim.name",
     "buffer.memory",
     "config.providers",
     "default.api.timeout.ms",
@@ -80,11 +93,19 @@ const IRRELEVANT_FAMILIES: [&str; 6] = [
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    RENAMED.into_iter().map(|(java, _)| java).chain(IRRELEVANT).chain(["schema.registry.url"])
+    RENAMED
+        .into_iter()
+        .map(|(java, _)| java)
+        .chain(OF_REGISTRY)
+        .chain(IRRELEVANT)
+        .chain(["schema.registry.url"])
 }
 
 pub fn rename(name: &str) -> String {
     let name = name.to_lowercase();
+    if OF_REGISTRY.contains(&name.as_str()) {
+        return format!("{REGISTRY_PREFIX}{name}");
+    }
     RENAMED.iter().find(|(other, _)| *other == name).map_or(name, |(_, ours)| (*ours).to_owned())
 }
 

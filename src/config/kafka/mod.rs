@@ -19,7 +19,7 @@ use crate::domain::error::{Error, Result};
 use crate::domain::near::near_names;
 use crate::kafka::{PROTECTED_PROPERTIES, is_property, property_names};
 
-pub use self::stores::take_trust;
+pub use self::stores::{take_identity, take_trust};
 
 pub const BOOTSTRAP: &str = "bootstrap.servers";
 pub const PROTOCOL: &str = "security.protocol";

@@ -68,6 +68,35 @@ pub fn take_trust(values: &mut Values, family: &str) -> Result<Option<Value>> {
     }
 }
 
+/// Removes the properties of a client's certificate, as Java's client or librdkafka names them, and gives its key and chain.
+pub fn take_identity(values: &mut Values, family: &str) -> Result<Option<(Value, Value)>> {
+    let mut take = |part| values.remove(&format!("{family}.{part}"));
+    let (password, key_password) = (take("keystore.password"), take("key.password"));
+    let mut open = |file, text| match (take(file), take(text)) {
+        (Some(file), _) => Store::open(&file, password.as_ref()).map(|store| Some((store, file))),
+        (None, text) => Ok(text.map(|text| (Store::Pem(with_line_breaks(&text)), text))),
+    };
+    let (store, chain) = (
+        open("keystore.location", "keystore.key")?,
+        open("certificate.location", "keystore.certificate.chain")?,
+    );
+    let key = open("key.location", "key.pem")?;
+    // One file may hold both.
+    let (key, chain) = (
+        key.as_ref().or(store.as_ref()).or(chain.as_ref()),
+        chain.as_ref().or(store.as_ref()).or(key.as_ref()),
+    );
+    let pair = |((key, of_key), (chain, of_chain)): (&(Store, Value), &(Store, Value))| {
+        Ok((key.key(of_key, key_password.as_ref())?, chain.certificates(of_chain)?))
+    };
+    if let Some(idle) = password.as_ref().or(key_password.as_ref()).filter(|_| key.is_none()) {
+        return Err(idle.refuse(format!(
+            "cannot be honoured without `{family}.keystore.location`. Add that, or remove it."
+        )));
+    }
+    key.zip(chain).map(pair).transpose()
+}
+
 fn put(values: &mut Values, name: &str, value: Value) -> Result<()> {
     let origin = value.origin.clone();
     values

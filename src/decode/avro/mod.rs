@@ -4,22 +4,29 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
+
 use jiff::SignedDuration;
 use uuid::Uuid;
 
 use super::logical::{self, Clock};
-use super::wire::{Fault, Input, NOT_UTF8, Room};
+use super::wire::{Fault, Input, Room, UNDEFINED_TYPE};
 use crate::encode::text::{self, Snippet};
 
 /// A schema's types, which refer to each other by index because they may form cycles.
 #[derive(Debug)]
 pub struct Avro {
     types: Vec<Type>,
-    root: usize,
+    pub root: usize,
+    /// Of the records.
+    names: HashMap<usize, String>,
+    /// Why some type is not known.
+    pub gap: Option<String>,
 }
 
 #[derive(Debug)]
 enum Type {
+    Undefined,
     Null,
     Boolean,
     Integer,
@@ -50,15 +57,31 @@ enum Meaning {
 }
 
 impl Avro {
-    pub fn decode(&self, payload: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
-        // Confluent's serializers leave out the length when the whole schema is `bytes`.
-        if let Type::Binary(None, Meaning::Opaque) = self.types[self.root] {
-            text::base64(payload, out);
-            return Ok(());
-        }
+    /// Returns the type of the whole value, and the bytes that follow it.
+    pub fn decode<'a>(
+        &self,
+        root: usize,
+        payload: &'a [u8],
+        out: &mut Vec<u8>,
+    ) -> Result<(usize, &'a [u8]), Fault> {
         let mut input = Input(payload);
-        self.value(self.root, &mut input, Room::for_payload(payload), out)?;
-        if input.0.is_empty() { Ok(()) } else { Err("bytes are left over") }
+        let whole = match &self.types[root] {
+            // Confluent's serializers leave out the length when the whole schema is `bytes`, whatever they mean.
+            Type::Binary(None, meaning) => return binary(payload, *meaning, out).map(|()| (root, &[][..])),
+            Type::Union(branches) => choose(branches, &mut input.clone()).copied(),
+            _ => None,
+        };
+        self.value(root, &mut input, Room::for_payload(payload), out)?;
+        Ok((whole.unwrap_or(root), input.0))
+    }
+
+    /// A record's full name.
+    pub fn name_of(&self, index: usize) -> Option<&str> {
+        self.names.get(&index).map(String::as_str)
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.names.iter().map(|(&index, name)| (name.as_str(), index))
     }
 
     #[inline(always)]
@@ -69,10 +92,7 @@ impl Avro {
         }
         match kind {
             Type::Null => out.extend_from_slice(b"null"),
-            Type::Boolean => match input.array()? {
-                [byte @ (0 | 1)] => text::boolean(byte == 1, out),
-                _ => return Err("a boolean is neither 0 nor 1"),
-            },
+            Type::Boolean => text::boolean(input.array()? == [1], out),
             Type::Integer => text::integer(input.signed()?, out),
             Type::Float => text::float(f32::from_le_bytes(input.array()?), out),
             Type::Double => text::float(f64::from_le_bytes(input.array()?), out),
@@ -84,6 +104,7 @@ impl Avro {
             Type::Array(item) => self.collection(*item, *b"[]", input, room.inner()?, out)?,
             Type::Map(item) => self.collection(*item, *b"{}", input, room.inner()?, out)?,
             Type::Record(fields) => self.record(fields, input, room.inner()?, out)?,
+            Type::Undefined => return Err(UNDEFINED_TYPE),
             Type::Union(_) => return Err("a union lies directly in another"),
         }
         room.holds(out)
@@ -149,7 +170,7 @@ fn bytes<'a>(input: &mut Input<'a>) -> Result<&'a [u8], Fault> {
 
 #[inline]
 fn string(input: &mut Input, out: &mut Vec<u8>) -> Result<(), Fault> {
-    if text::utf8(bytes(input)?, out) { Ok(()) } else { Err(NOT_UTF8) }
+    bytes(input).map(|bytes| text::lossy(bytes, out))
 }
 
 fn binary(content: &[u8], meaning: Meaning, out: &mut Vec<u8>) -> Result<(), Fault> {

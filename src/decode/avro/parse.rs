@@ -1,7 +1,9 @@
 //! Avro schemas, read only as far as they shape a payload. The registry has judged the rest, such as defaults.
 
 use std::collections::HashMap;
+use std::io::BufReader;
 
+use json_comments::StripComments;
 use serde_json::Value;
 
 use super::{Avro, Meaning, Type};
@@ -14,20 +16,37 @@ const LONGEST_NAME: usize = 1024;
 impl Avro {
     /// The last of `texts` is the schema. Those before it define the names that it refers to.
     pub fn parse<'a>(texts: impl Iterator<Item = &'a str>) -> Result<Self, String> {
-        let mut parser = Parser::default();
-        let mut root = 0;
-        for text in texts {
-            let schema = serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?;
-            root = parser.any(&schema, "")?;
-        }
-        Ok(Self { types: parser.types, root })
+        // Avro's own parser takes comments.
+        let json = |text: &str| serde_json::from_reader(BufReader::new(StripComments::new(text.as_bytes())));
+        let schemas = texts
+            .map(json)
+            .collect::<Result<Vec<Value>, _>>()
+            .map_err(|error| format!("it is not JSON: {error}"))?;
+        let pass = |later| {
+            let mut parser = Parser { types: vec![Type::Undefined], later, ..Parser::default() };
+            let root = schemas.iter().try_fold(UNDEFINED, |_, schema| parser.any(schema, ""))?;
+            Ok::<_, String>((parser, root))
+        };
+        // A name may be used before it is defined. Both passes number the types alike.
+        let (Parser { types, names, gap, .. }, root) = match pass(HashMap::new())? {
+            (first, _) if first.gap.is_some() => pass(first.named)?,
+            only => only,
+        };
+        Ok(Self { types, root, names, gap })
     }
 }
+
+/// The type of every name that has no definition.
+const UNDEFINED: usize = 0;
 
 #[derive(Default)]
 struct Parser {
     types: Vec<Type>,
     named: HashMap<String, usize>,
+    /// All that the whole schema defines.
+    later: HashMap<String, usize>,
+    names: HashMap<usize, String>,
+    gap: Option<String>,
 }
 
 impl Parser {
@@ -56,8 +75,13 @@ impl Parser {
                 return self.define(name, schema, namespace);
             }
             _ => {
-                let index = self.named.get(&full_name(name, namespace)?).or_else(|| self.named.get(name));
-                return index.copied().ok_or_else(|| format!("the type `{name}` is not defined"));
+                let full = full_name(name, namespace)?;
+                let mut known =
+                    [&self.named, &self.later].into_iter().flat_map(|it| [it.get(&full), it.get(name)]);
+                return Ok(known.find_map(|index| index.copied()).unwrap_or_else(|| {
+                    self.gap.get_or_insert(format!("the type `{name}` is not defined"));
+                    UNDEFINED
+                }));
             }
         };
         Ok(self.add(kind))
@@ -77,6 +101,7 @@ impl Parser {
                 Type::Enum(symbols.collect::<Option<_>>().ok_or("a symbol is not a string")?)
             }
             _ => {
+                self.names.insert(index, name.clone());
                 let field =
                     |field| Ok((Snippet::new(name_of(field)?, ":"), self.any(&field["type"], namespace)?));
                 Type::Record(list("fields")?.iter().map(field).collect::<Result<_, String>>()?)
@@ -126,7 +151,9 @@ fn integer(base: &str, schema: &Value) -> Type {
 }
 
 fn binary(size: Option<u64>, schema: &Value) -> Type {
-    let scale = schema.get("scale").map_or(Some(0), whole).and_then(|scale| scale.try_into().ok());
+    // Connect writes a negative one for numbers that are rounded to tens or more.
+    let scale =
+        schema.get("scale").map_or(Some(0), |scale| scale.as_i64().or_else(|| whole(scale)?.try_into().ok()));
     let meaning = match (schema["logicalType"].as_str(), size, scale) {
         (Some("decimal"), _, Some(scale)) => Meaning::Decimal { scale },
         (Some("big-decimal"), None, _) => Meaning::BigDecimal,

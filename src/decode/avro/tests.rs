@@ -7,7 +7,7 @@ use crate::domain::seeded;
 
 fn long(number: i64) -> Vec<u8> {
     let mut bytes = Vec::new();
-    prost_reflect::prost::encoding::encode_varint((number << 1 ^ number >> 63).cast_unsigned(), &mut bytes);
+    prost::encoding::encode_varint((number << 1 ^ number >> 63).cast_unsigned(), &mut bytes);
     bytes
 }
 
@@ -17,7 +17,8 @@ fn parse(schemas: &[Value]) -> Result<Avro, String> {
 
 fn decode(schema: Value, payload: &[u8]) -> Result<String, Fault> {
     let mut out = Vec::new();
-    parse(&[schema]).unwrap().decode(payload, &mut out).map(|()| String::from_utf8(out).unwrap())
+    let avro = parse(&[schema]).unwrap();
+    avro.decode(avro.root, payload, &mut out).map(|_| String::from_utf8(out).unwrap())
 }
 
 fn record(name: &str, fields: &[(&str, Value)]) -> Value {
@@ -49,7 +50,7 @@ fn logical_types_read_as_people_write_them() {
     let duration = decode(fixed(12, "duration"), &[1, 0, 0, 0, 2, 0, 0, 0, 3, 0, 0, 0]);
     assert_eq!(duration.unwrap(), r#"{"months":1,"days":2,"milliseconds":3}"#);
     assert_eq!(
-        decode(json!({"type": "bytes", "logicalType": "big-decimal"}), &[6, 2, 125, 2]).unwrap(),
+        decode(json!({"type": "bytes", "logicalType": "big-decimal"}), &[2, 125, 2]).unwrap(),
         r#""12.5""#
     );
 }
@@ -65,10 +66,25 @@ fn reads_blocks_with_and_without_their_size() {
 fn names_resolve_in_their_namespace_and_across_schemas() {
     let unit = |namespace, symbol| json!({"type": "enum", "name": "Unit", "namespace": namespace, "symbols": [symbol]});
     let root = record("a.Root", &[("own", json!("Unit")), ("other", json!("b.Unit"))]);
-    let mut out = Vec::new();
-    parse(&[unit("a", "KG"), unit("b", "LB"), root.clone()]).unwrap().decode(&[0, 0], &mut out).unwrap();
+    let (mut out, whole) = (Vec::new(), parse(&[unit("a", "KG"), unit("b", "LB"), root.clone()]).unwrap());
+    whole.decode(whole.root, &[0, 0], &mut out).unwrap();
     assert_eq!(out, br#"{"own":"KG","other":"LB"}"#);
-    assert_eq!(parse(&[root]).unwrap_err(), "the type `Unit` is not defined");
+    assert_eq!(parse(&[root]).unwrap().gap.unwrap(), "the type `Unit` is not defined");
+}
+
+#[test]
+fn a_name_may_come_before_its_type_and_one_without_a_type_fails_only_where_it_occurs() {
+    let later = json!({"type": "fixed", "name": "Later", "size": 1});
+    let schema = record("R", &[("a", json!("Later")), ("b", later), ("c", json!(["null", "Gone"]))]);
+    assert_eq!(decode(schema.clone(), &[0, 0, 0]).unwrap(), r#"{"a":"AA==","b":"AA==","c":null}"#);
+    assert_eq!(decode(schema, &[0, 0, 2]), Err(UNDEFINED_TYPE));
+}
+
+#[test]
+fn it_is_as_lenient_as_javas_reader() {
+    let schema = record("R", &[("flag", json!("boolean")), ("text", json!("string"))]);
+    assert_eq!(decode(schema, b"\x02\x04a\xFCmore").unwrap(), "{\"flag\":false,\"text\":\"a\u{FFFD}\"}");
+    assert!(Avro::parse(["/* licence */ \"long\" // it's a comment\n"].into_iter()).is_ok());
 }
 
 #[test]
@@ -78,7 +94,6 @@ fn hostile_payloads_and_schemas_fail_within_bounds() {
     assert_eq!(decode(json!("string"), &long(i64::MAX)), Err("it ends too early"));
     assert_eq!(decode(json!("string"), &long(-1)), Err("a length is negative"));
     assert_eq!(decode(json!("long"), &[0xFF; 11]), Err("a number has more than 64 bits"));
-    assert_eq!(decode(json!("long"), &[0, 0]), Err("bytes are left over"));
     assert_eq!(decode(record("Loop", &[("next", json!("Loop"))]), &[]), Err("it is nested too deeply"));
     let list = record("List", &[("next", json!(["null", "List"]))]);
     assert_eq!(decode(list, &[2; 100_000]), Err("it is nested too deeply"));
@@ -101,7 +116,7 @@ proptest! {
         let schema = parse(&[json!({"type": "array", "items": anything})]).unwrap();
         for end in 0..=payload.len() {
             let mut out = Vec::new();
-            if schema.decode(&[&[2], &payload[..end], &[0]].concat(), &mut out).is_ok() {
+            if schema.decode(schema.root, &[&[2], &payload[..end], &[0]].concat(), &mut out).is_ok() {
                 prop_assert!(Checker::default().container(&out).is_some(), "{}", out.escape_ascii());
             }
         }

@@ -3,6 +3,9 @@
 
 mod builtin;
 mod compile;
+mod descriptor;
+mod names;
+mod parse;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -21,12 +24,15 @@ use crate::encode::text::Snippet;
 pub struct Protobuf {
     messages: Vec<Message>,
     enums: Vec<Enum>,
-    by_name: HashMap<String, usize>,
+    by_name: HashMap<Box<str>, usize>,
     top_level: Vec<usize>,
+    /// Why some field's type is not known.
+    pub gap: Option<String>,
 }
 
 #[derive(Debug)]
 struct Message {
+    name: Box<str>,
     /// By number.
     fields: Vec<Field>,
     oneofs: usize,
@@ -60,10 +66,13 @@ enum Kind {
     Double,
     Bool,
     String,
+    /// Before proto3, writers did not have to check that it is UTF-8.
+    UnverifiedString,
     Bytes,
     Null,
     Enum(usize),
     Message(usize),
+    Undefined,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,6 +121,18 @@ impl Protobuf {
             choices = &self.messages[*message.ok_or(NO_SUCH_TYPE)?].nested;
         }
         message.copied().ok_or(NO_SUCH_TYPE)
+    }
+
+    pub fn name_of(&self, message: usize) -> &str {
+        &self.messages[message].name
+    }
+
+    pub fn types(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.by_name.iter().map(|(name, &index)| (&**name, index))
+    }
+
+    pub fn top_level(&self) -> &[usize] {
+        &self.top_level
     }
 
     pub fn decode(

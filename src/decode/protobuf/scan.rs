@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Message, Shape, Wire};
-use crate::decode::wire::{Fault, Input, TRUNCATED};
+use super::{Kind, Message, Shape, Wire};
+use crate::decode::wire::{Fault, Input, TRUNCATED, UNDEFINED_TYPE};
 
 /// The `field` of an entry that the schema does not know. Its data spans the tag too.
 const UNKNOWN: u32 = u32::MAX;
@@ -145,14 +145,16 @@ fn entry(message: &Message, input: &mut Input, end: usize) -> Result<Entry, Faul
     let fields = &message.fields;
     let dense =
         Some(number as usize - 1).filter(|&index| fields.get(index).is_some_and(|at| at.number == number));
+    let unknown = Entry { field: UNKNOWN, is_packed: false, data: Data::spanning(start, here(input)) };
     let Some(index) = dense.or_else(|| fields.binary_search_by_key(&number, |field| field.number).ok())
     else {
-        return Ok(Entry { field: UNKNOWN, is_packed: false, data: Data::spanning(start, here(input)) });
+        return Ok(unknown);
     };
     let field = &fields[index];
     let is_packed = wire != field.wire;
+    // To Google's parsers, a field with another wire type than in the schema is an unknown one.
     if is_packed && (wire != Wire::Delimited || field.shape != Shape::List || field.wire == Wire::Group) {
-        return Err("a field has another type than in the schema");
+        return if field.kind == Kind::Undefined { Err(UNDEFINED_TYPE) } else { Ok(unknown) };
     }
     Ok(Entry { field: index as u32, is_packed, data })
 }

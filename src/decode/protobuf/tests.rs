@@ -1,15 +1,25 @@
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
-use prost_reflect::prost::encoding::encode_varint;
+use prost::encoding::encode_varint;
 
 use super::*;
 use crate::decode::SchemaSource;
 use crate::decode::json::Checker;
+use crate::decode::wire::UNDEFINED_TYPE;
 use crate::domain::seeded;
 
 fn compile(text: &str) -> Result<Protobuf, String> {
-    Protobuf::compile(vec![SchemaSource { name: String::new(), text: text.into() }])
+    with_imports(text, &[])
+}
+
+fn with_imports(text: &str, imports: &[(&str, &str)]) -> Result<Protobuf, String> {
+    let sources = imports
+        .iter()
+        .chain([&("", text)])
+        .map(|&(name, text)| SchemaSource { name: name.into(), text: text.into() })
+        .collect::<Vec<_>>();
+    Protobuf::compile(&sources)
 }
 
 fn proto3(body: &str) -> Protobuf {
@@ -147,14 +157,90 @@ fn hostile_payloads_and_schemas_fail_within_bounds() {
     assert_eq!(decode(&schema, &[&deep]), Err("it is nested too deeply"));
     assert_eq!(decode(&schema, &[&[2 << 3 | 2], &[0xFF; 8], &[0x7F]]), Err("it ends too early"));
     assert_eq!(decode(&schema, &[&[9 << 3 | 3; 100_000]]), Err("it ends too early"));
-    assert_eq!(decode(&schema, &[&varint(2, 1)]), Err("a field has another type than in the schema"));
     assert_eq!(decode(&schema, &[&delimited(2, &[0xFF])]), Err("a string is not UTF-8"));
     assert_eq!(decode_at(&schema, &[0xFE, 0xFF, 0xFF, 0xFF, 0x0F]), Err("it ends too early"));
 
     for level in ["message M {", "message M { // }\n", "message M { option (a) = '}';"] {
         assert_eq!(compile(&level.repeat(1000)).unwrap_err(), "it is nested more than 32 deep");
     }
-    assert!(compile("import 'Cargo.toml';").unwrap_err().contains("not found"));
+    for text in [
+        "message M { int32 a; }",
+        "message M {",
+        "}",
+        "message M { int32 a = -1; }",
+        "{\"type\":\"string\"}x",
+    ] {
+        assert!(compile(text).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn nothing_that_does_not_shape_the_payload_matters() {
+    for text in [
+        "syntax = 'proto3'; message M { int32 qty = 1 [(confluent.field_meta) = { params: [{ key: ']}' ; value: \"\\d\" }] }]; }",
+        "syntax = 'proto3'; import 'gone.proto'; import weak 'Cargo.toml'; option (a).b = { c < d: 1 > }; message M { int32 qty = 1; }",
+        "syntax = 'proto3'; message M { required int32 qty = 01 [default = 5]; reserved 1, 'qty'; oneof none {} ;; }",
+        "\u{feff}message M { int32 /* isn't */ qty = 0x1; } // it's proto2 without a label",
+        "syntax = 'proto3'; message M { int32 qty = 1; Gone other = 2; } enum A { X = 1; } enum B { X = 0; Y = 0; } enum C {}",
+        "syntax = 'proto3'; message M { int32 qty = 1; } service S { rpc A(Gone) returns (stream Gone) { option (x) = { y: 1 }; } }
+            extend Gone { string a = 1; }",
+        "edition = '2024'; import option 'x.proto'; export message M { int32 qty = 1; reserved a, b; }",
+    ] {
+        assert_eq!(decode(&compile(text).unwrap(), &[&varint(1, 7)]).unwrap(), r#"{"qty":7}"#, "{text}");
+    }
+    let twins =
+        proto3("message M { int32 id = 1; int32 _id = 2; int32 message = 3; map<int32, M> id_ = 4; }");
+    assert_eq!(decode(&twins, &[&varint(2, 7)]).unwrap(), r#"{"id":0,"_id":7,"message":0,"id_":{}}"#);
+}
+
+#[test]
+fn a_type_that_is_not_known_fails_only_the_records_that_hold_it() {
+    for (body, gap) in
+        [("Gone b = 2;", "`Gone` is not defined"), ("int32 b = 2; string c = 2;", "two fields numbered 2")]
+    {
+        let schema = proto3(&format!("message M {{ int32 a = 1; {body} }}"));
+        assert_eq!(decode(&schema, &[]).unwrap(), r#"{"a":0}"#);
+        assert_eq!(
+            [varint(2, 1), delimited(2, b"")].map(|field| decode(&schema, &[&field])),
+            [(); 2].map(|()| Err(UNDEFINED_TYPE))
+        );
+        assert!(schema.gap.unwrap().contains(gap));
+    }
+}
+
+#[test]
+fn a_name_is_the_nearest_that_is_imported_and_else_any() {
+    let imports = [
+        ("far", "package a.b; message T { optional int32 hidden = 1; } message U { optional int32 u = 1; }"),
+        ("near", "package a; import 'far'; message T { optional int32 seen = 1; }"),
+        ("all", "import public 'near';"),
+    ];
+    let text =
+        "package a.b; import 'all'; message M { optional T t = 1; optional U u = 2; optional .a.b.T h = 3;
+        optional google.protobuf.Duration d = 4; }";
+    let fields = [1, 2, 3, 4].map(|number| delimited(number, &varint(1, 1))).concat();
+    let shown = decode(&with_imports(text, &imports).unwrap(), &[&fields]);
+    assert_eq!(shown.unwrap(), r#"{"t":{"seen":1},"u":{"u":1},"h":{"hidden":1},"d":"1s"}"#);
+    let wrapper = with_imports("import public 'all';", &imports).unwrap();
+    assert_eq!(decode(&wrapper, &[&varint(1, 1)]).unwrap(), r#"{"seen":1}"#);
+}
+
+#[test]
+fn the_features_of_an_edition_decide_presence_and_encoding() {
+    let schema = compile(
+        "edition = '2023'; option features = { message_encoding: DELIMITED }; message M { int32 set = 1;
+            int32 zero = 2 [features.field_presence = IMPLICIT]; M group = 3; map<bool, M> map = 4;
+            string loose = 5 [deprecated = true, features.utf8_validation = NONE]; }",
+    );
+    let fields = [&[3 << 3 | 3, 3 << 3 | 4][..], &delimited(4, &delimited(2, &[])), &delimited(5, b"\xFF")];
+    let shown = r#"{"zero":0,"group":{"zero":0,"map":{}},"map":{"false":{"zero":0,"map":{}}},"loose":"?"}"#;
+    assert_eq!(decode(&schema.unwrap(), &fields).unwrap(), shown.replace('?', "\u{FFFD}"));
+}
+
+#[test]
+fn a_field_of_another_wire_type_is_an_unknown_one() {
+    let schema = proto3("message M { string text = 1; }");
+    assert_eq!(decode(&schema, &[&varint(1, 1)]).unwrap(), r#"{"text":"","@unknown":"CAE="}"#);
 }
 
 proptest! {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::scan::{Data, Scratch, number_of};
 use super::{Field, Form, Kind, Message, Protobuf, Shape};
-use crate::decode::wire::{Fault, Input, NOT_UTF8, Room};
+use crate::decode::wire::{Fault, Input, NOT_UTF8, Room, UNDEFINED_TYPE};
 use crate::encode::text;
 use crate::varint::zigzag;
 
@@ -86,7 +86,7 @@ impl Writer<'_> {
 
     fn map(&mut self, pair: &Message, entries: Range<usize>, room: Room) -> Result<(), Fault> {
         let [key, value] = [0, 1].map(|index| pair.fields[index].kind);
-        let quote: &[u8] = if key == Kind::String { b"" } else { b"\"" };
+        let quote: &[u8] = if matches!(key, Kind::String | Kind::UnverifiedString) { b"" } else { b"\"" };
         self.out.push(b'{');
         for at in entries {
             let mut inner = self.scratch.scan(pair, at..at + 1, self.payload)?;
@@ -127,6 +127,8 @@ impl Writer<'_> {
             Kind::Bool => text::boolean(bits != 0, out),
             Kind::String if text::utf8(data.bytes(self.payload)?, out) => {}
             Kind::String => return Err(NOT_UTF8),
+            Kind::UnverifiedString => text::lossy(data.bytes(self.payload)?, out),
+            Kind::Undefined => return Err(UNDEFINED_TYPE),
             Kind::Bytes => text::base64(data.bytes(self.payload)?, out),
             Kind::Null => out.extend_from_slice(b"null"),
             Kind::Enum(index) => {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 
 use cel::common::ast::operators::{ADD, DIVIDE, MULTIPLY, SUBSTRACT};
-use cel::common::types::{CelBool, CelDouble, CelInt, CelString, DYN_TYPE};
+use cel::common::types::{CelBool, CelBytes, CelDouble, CelInt, CelString, DYN_TYPE};
 use cel::common::value::{CowVal, Val};
 use cel::{Env, ExecutionError};
 use regex::Regex;
@@ -26,6 +26,7 @@ pub const TYPES: [&str; 10] =
 // No filter can spell these names; `rewrite` puts them in.
 pub const PAY_FOR_VALUE: &str = "@value";
 pub const PAY_FOR_LOOP: &str = "@loop";
+pub const AS_BYTES: &str = "@bytes";
 pub const MATCHES: &str = "@matches";
 pub const ARITHMETIC: [(&str, &str); 4] = [(ADD, "@+"), (SUBSTRACT, "@-"), (MULTIPLY, "@*"), (DIVIDE, "@/")];
 
@@ -48,6 +49,10 @@ pub fn environment(patterns: HashMap<String, Regex>, budget: &Budget) -> Env {
             [0, 1].map(|index| args[index].downcast_ref::<CelString>().map(CelString::inner));
         let found = text.zip(pattern).and_then(|(text, pattern)| Some(patterns.get(pattern)?.is_match(text)));
         Ok(CowVal::owned(CelBool::from(found.ok_or_else(|| misfit("matches", &args))?)))
+    });
+    define(&mut env, AS_BYTES, 1, |mut args| {
+        let text = args[0].downcast_ref::<CelString>().map(|text| text.inner().as_bytes().to_vec());
+        Ok(text.map_or_else(|| args.swap_remove(0), |bytes| CowVal::owned(CelBytes::from(bytes))))
     });
     for (operator, name) in ARITHMETIC {
         define(&mut env, name, 2, move |args| arithmetic(operator, args));

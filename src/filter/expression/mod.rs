@@ -12,7 +12,7 @@ mod values;
 
 use std::sync::Arc;
 
-use cel::common::types::{CelBool, CelInt, CelNull, CelString};
+use cel::common::types::{CelBool, CelInt, CelString};
 use cel::common::value::Val;
 use cel::{Context, Env, ExecutionError, IdedExpr, Value};
 
@@ -20,14 +20,19 @@ use self::budget::Budget;
 use self::needs::Needs;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::record::Record;
-use crate::encode::Content;
+use crate::encode::{Extras, Field, Side};
 
-const VARIABLES: [&str; 7] = ["key", "value", "headers", "topic", "partition", "offset", "timestamp"];
+#[rustfmt::skip]
+const VARIABLES: [&str; 11] = [
+    "key", "value", "headers", "topic", "partition", "offset", "timestamp", "key_type", "value_type", "window_start",
+    "window_end",
+];
 
 pub struct Filter {
     env: Arc<Env>,
     expression: IdedExpr,
     needs: Needs,
+    sides: [bool; 2],
     budget: Budget,
     seen: u64,
     errors: u64,
@@ -41,7 +46,10 @@ impl Filter {
         let budget = Budget::default();
         rewrite::rewrite(&mut expression);
         let env = Arc::new(functions::environment(patterns, &budget));
-        let filter = Self { env, expression, needs, budget, seen: 0, errors: 0, first_error: String::new() };
+        let sides = [["key", "key_type"], ["value", "value_type"]]
+            .map(|names| names.iter().any(|name| needs.field(name.as_bytes()).is_some()));
+        let filter =
+            Self { env, expression, needs, sides, budget, seen: 0, errors: 0, first_error: String::new() };
         // What goes wrong without any record goes wrong with all of them.
         filter.budget.refill(0);
         match filter.evaluate(&Context::with_env(filter.env.clone())) {
@@ -54,25 +62,29 @@ impl Filter {
         }
     }
 
-    /// Whether `key` or `value` has to be decoded for it.
-    pub fn reads(&self, variable: &str) -> bool {
-        self.needs.field(variable.as_bytes()).is_some()
+    /// Whether that side has to be decoded for it.
+    pub fn reads(&self, side: Side) -> bool {
+        self.sides[side as usize]
     }
 
     /// A record on which the expression fails is no match. One that costs too much is an error, since it
     /// might have been a match.
-    pub fn matches(&mut self, record: &Record, key: Content, value: Content) -> Result<bool> {
-        self.budget.refill(values::size(key) + values::size(value));
+    pub fn matches(&mut self, record: &Record, key: Field, value: Field, extras: Extras) -> Result<bool> {
+        self.budget.refill(values::size(key.content) + values::size(value.content));
         let mut context = Context::with_env(self.env.clone());
         for (name, needs) in self.needs.fields() {
             let variable: Box<dyn Val> = match name {
-                "key" => values::of_content(key, needs, &self.budget),
-                "value" => values::of_content(value, needs, &self.budget),
-                "headers" => values::of_headers(record.headers, needs),
+                "key" => values::of_content(key.content, needs, &self.budget),
+                "value" => values::of_content(value.content, needs, &self.budget),
+                "headers" => values::of_headers(record.headers, extras.headers, needs, &self.budget),
+                "key_type" => values::of_type(key),
+                "value_type" => values::of_type(value),
+                "window_start" => values::of_time(extras.window.and_then(|window| window.start)),
+                "window_end" => values::of_time(extras.window.and_then(|window| window.end)),
                 "topic" => Box::new(CelString::from(record.topic)),
                 "partition" => Box::new(CelInt::from(i64::from(record.partition))),
                 "offset" => Box::new(CelInt::from(record.offset)),
-                _ => record.timestamp.map_or(Box::new(CelNull), |stamp| Box::new(CelInt::from(stamp))),
+                _ => values::of_time(record.timestamp),
             };
             context.add_variable_as_val(name, variable);
         }

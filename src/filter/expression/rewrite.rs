@@ -1,11 +1,14 @@
 //! Puts kafspan's own functions into a parsed expression: payments, arithmetic and compiled patterns.
 
 use cel::IdedExpr;
+use cel::common::ast::operators::{EQUALS, GREATER, GREATER_EQUALS, IN, LESS, LESS_EQUALS, NOT_EQUALS};
 use cel::common::ast::{CallExpr, Expr, LiteralValue};
 
 use super::budget::{NODE, weight};
-use super::functions::{ARITHMETIC, MATCHES, PAY_FOR_LOOP, PAY_FOR_VALUE};
+use super::functions::{ARITHMETIC, AS_BYTES, MATCHES, PAY_FOR_LOOP, PAY_FOR_VALUE};
 use super::tree::{children, children_mut, is_accumulator, is_index};
+
+const COMPARISONS: [&str; 7] = [EQUALS, NOT_EQUALS, LESS, LESS_EQUALS, GREATER, GREATER_EQUALS, IN];
 
 pub fn rewrite(expression: &mut IdedExpr) {
     if is_accumulator(expression) {
@@ -34,6 +37,13 @@ fn rewrite_path(expression: &mut IdedExpr) -> bool {
             call.args.splice(..0, call.target.take().map(|target| *target));
             call.func_name = MATCHES.into();
         }
+        // Whether stored bytes are seen as text depends on whether they happen to be UTF-8.
+        Expr::Call(call) if COMPARISONS.contains(&&*call.func_name) && call.args.iter().any(is_bytes) => {
+            call.args
+                .iter_mut()
+                .filter(|operand| !is_bytes(operand))
+                .for_each(|operand| wrap(operand, AS_BYTES, None));
+        }
         // The library builds a loop's list in place only if it finds its own `+`.
         Expr::Call(call) if !call.args.first().is_some_and(is_accumulator) => {
             if let Some((_, own)) = ARITHMETIC.iter().find(|(operator, _)| *operator == call.func_name) {
@@ -43,6 +53,14 @@ fn rewrite_path(expression: &mut IdedExpr) -> bool {
         _ => {}
     }
     false
+}
+
+/// A literal of bytes, or a list of nothing else.
+fn is_bytes(expression: &IdedExpr) -> bool {
+    match &expression.expr {
+        Expr::List(list) => !list.elements.is_empty() && list.elements.iter().all(is_bytes),
+        other => matches!(other, Expr::Literal(LiteralValue::Bytes(_))),
+    }
 }
 
 /// Of one evaluation, apart from the variables that it reads and the loops in it, which pay for themselves.

@@ -1,5 +1,6 @@
 use super::*;
 use crate::domain::record::Header;
+use crate::encode::{Content, Origin};
 
 const ORDER: &str = r#"{"id": 9007199254740993, "big":18446744073709551615, "total":12.5, "n\u0061me":"M\u00fcller",
 "items":[{"sku":"a]","qty":2,"price":3},{"sku":"b","qty":7,"price":1.5}], "tags":{"x":1,"y":[2]}, "note":null}"#;
@@ -8,7 +9,9 @@ fn run(filter: &mut Filter, value: &str) -> Result<bool> {
     let header = |name, value| Header { name, value };
     let headers = [header(b"trace", Some(b"a")), header(b"trace", Some(b"b")), header(b"\xFF", None)];
     let record = Record { topic: "orders", partition: 2, offset: 5, headers: &headers, ..Record::default() };
-    filter.matches(&record, Content::Exact(b"o-17"), Content::Json(value.replace('\n', "").as_bytes()))
+    let value = value.replace('\n', "");
+    let value = Field { content: Content::Json(value.as_bytes()), origin: Origin::Plain };
+    filter.matches(&record, Field::stored(Some(b"o-17")), value, Extras::default())
 }
 
 fn refusal(source: &str) -> Error {
@@ -22,6 +25,8 @@ fn sees_every_part_of_the_record_that_it_names() {
     for source in [
         "key == 'o-17' && topic == 'orders' && partition == 2 && offset == 5 && timestamp == null",
         "headers.trace == 'b' && headers['trace'] == 'b' && !has(headers.other)",
+        "key == b'o-17' && b'o' < key && key in [b'x', b'o-17'] && headers.trace == b'b' && key != b'o'",
+        "key_type == null && value_type == null && window_start == null && window_end == null",
         "size(headers) == 2 && 'trace' in headers && headers['/w=='] == null",
         "value.id == 9007199254740993 && value.id != 9007199254740992 && value.id > 9007199254740992",
         "value.big == 18446744073709551615u && value.total > 12 && value.total * 2 == 25",
@@ -44,7 +49,7 @@ fn sees_every_part_of_the_record_that_it_names() {
 #[test]
 fn reads_only_the_variables_that_it_names() {
     let filter = Filter::new("[1].all(value, value > 0) && key != ''").unwrap();
-    assert!(filter.reads("key") && !filter.reads("value"));
+    assert!(filter.reads(Side::Key) && !filter.reads(Side::Value));
 }
 
 #[test]

@@ -13,7 +13,7 @@ use super::budget::{Budget, NODE};
 use super::needs::Needs;
 use crate::decode::json::{Children, unescape};
 use crate::domain::record::Header;
-use crate::encode::Content;
+use crate::encode::{Content, Field, HeaderValues, Origin, Provenance};
 
 type Value<'a> = Box<dyn Val + 'a>;
 
@@ -35,13 +35,31 @@ pub fn of_content<'a>(content: Content<'a>, needs: &Needs, budget: &Budget) -> V
 }
 
 /// Each name with its last value.
-pub fn of_headers<'a>(headers: &[Header<'a>], needs: &Needs) -> Value<'a> {
-    let entries = headers.iter().filter(|header| needs.field(header.name).is_some()).map(|header| {
+pub fn of_headers<'a>(
+    headers: &[Header<'a>],
+    shown: Option<&'a HeaderValues>,
+    needs: &Needs,
+    budget: &Budget,
+) -> Value<'a> {
+    let entries = headers.iter().enumerate().filter_map(|(index, header)| {
+        let needs = needs.field(header.name)?;
         let name = str::from_utf8(header.name)
             .map_or_else(|_| BASE64_STANDARD.encode(header.name).into(), Cow::from);
-        (CelMapKey::String(name.into()), header.value.map_or(Box::new(CelNull) as Value, of_bytes))
+        let value = shown.map_or(Field::stored(header.value), |shown| shown.get(index));
+        Some((CelMapKey::String(name.into()), of_content(value.content, needs, budget)))
     });
     Box::new(CelMap::from(entries.collect::<HashMap<_, _>>()))
+}
+
+pub fn of_type(field: Field<'_>) -> Value<'_> {
+    match field.origin {
+        Origin::Schema(Provenance { type_name: Some(name), .. }) => Box::new(CelString::from(name.as_str())),
+        _ => Box::new(CelNull),
+    }
+}
+
+pub fn of_time(time: Option<i64>) -> Value<'static> {
+    time.map_or(Box::new(CelNull), |time| Box::new(CelInt::from(time)))
 }
 
 fn of_bytes(bytes: &[u8]) -> Value<'_> {

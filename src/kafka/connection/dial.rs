@@ -15,7 +15,7 @@ use super::{Connection, LastHeard, Limits};
 use crate::blocking::Blocking;
 use crate::kafka::error::{KafkaError, KafkaResult, Kind, Obstacle};
 use crate::kafka::settings::ClientSettings;
-use crate::kafka::token::Tokens;
+use crate::token::Tokens;
 
 /// An answer before the login is small. `HTTP` or a TLS alert in its place reads as a length far above this.
 const LARGEST_GREETING: usize = 1 << 20;

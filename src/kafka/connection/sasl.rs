@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::{Connection, Limits};
 use crate::kafka::error::{KafkaError, KafkaResult, Kind, Obstacle};
 use crate::kafka::settings::Sasl;
-use crate::kafka::token::{self, Token, Tokens};
+use crate::token::{self, Token, Tokens};
 
 /// Of a session's lifetime. After it the connection takes no new request, and another logs in afresh.
 const USABLE_SHARE: f64 = 0.8;

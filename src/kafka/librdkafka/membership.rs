@@ -18,7 +18,7 @@ use crate::domain::group::Protocol;
 use crate::domain::partition::{Commit, PerPartition, TopicPartition};
 use crate::kafka::Cluster;
 use crate::kafka::error::About;
-use crate::kafka::token::Tokens;
+use crate::token::Tokens;
 
 /// Every method blocks, and so does dropping it.
 pub struct Membership {

@@ -9,7 +9,7 @@ use rdkafka::{TopicPartitionList, bindings};
 use secrecy::ExposeSecret;
 
 use crate::kafka::settings::{ClientSettings, Sasl};
-use crate::kafka::token::Token;
+use crate::token::Token;
 
 /// rdkafka's own callback cannot pass SASL extensions (KIP-342), which Confluent Cloud needs.
 pub fn set_token<C: ClientContext>(client: &Client<C>, settings: &ClientSettings, token: &Token) {

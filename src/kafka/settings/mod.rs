@@ -13,7 +13,7 @@ use secrecy::{ExposeSecret, SecretString};
 pub use self::names::{PROTECTED_PROPERTIES, is_property, property_names};
 #[cfg(feature = "kerberos")]
 pub use self::sasl::Kerberos;
-pub use self::sasl::{Endpoint, MSK_IAM, Sasl, TokenIssuer};
+pub use self::sasl::{MSK_IAM, Sasl};
 pub use self::tls::{Pem, Tls};
 use super::{librdkafka, redact};
 
@@ -56,6 +56,10 @@ pub struct SocketSettings {
 }
 
 impl ClientSettings {
+    pub fn token_issuer(&self) -> Option<&crate::token::TokenIssuer> {
+        if let Some(Sasl::OAuthBearer { issuer, .. }) = &self.sasl { Some(issuer) } else { None }
+    }
+
     pub fn new(properties: &Properties) -> Result<Self, Refusal> {
         properties.iter().for_each(|(name, value)| redact::remember(name, value.expose_secret()));
         let (security, tuning): (Properties, Properties) =

@@ -5,6 +5,7 @@ use std::time::Duration;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Refusal, Unread, refuse};
+use crate::token::{Endpoint, TokenIssuer};
 
 /// Java's name for the mechanism. On the wire it is OAUTHBEARER, with a signed URL for a token.
 pub const MSK_IAM: &str = "AWS_MSK_IAM";
@@ -25,25 +26,6 @@ pub enum Sasl {
         extensions: Vec<(String, SecretString)>,
     },
     Gssapi(Kerberos),
-}
-
-#[derive(Clone)]
-pub enum TokenIssuer {
-    Endpoint(Endpoint),
-    /// This and the next hold `name=value` with spaces between.
-    MskIam(SecretString),
-    Unsecured(SecretString),
-}
-
-#[derive(Clone)]
-pub struct Endpoint {
-    /// An OIDC token endpoint, or `file:PATH`.
-    pub url: SecretString,
-    pub client_id: SecretString,
-    pub client_secret: SecretString,
-    pub url_encodes_client: bool,
-    pub scope: Option<String>,
-    pub ca_pem: Option<String>,
 }
 
 #[derive(Clone)]

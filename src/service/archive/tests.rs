@@ -43,14 +43,18 @@ fn settled_at(log: &[Slot], offset: usize) -> Option<usize> {
     matches!(log[marker], Slot::Marker { is_abort: false, .. }).then_some(marker)
 }
 
-/// What the coordinator would have answered at `time`.
-fn truth(log: &[Slot], wanted: usize, time: i64) -> Option<i64> {
+/// The record that the coordinator would have answered from at `time`, and its value.
+fn in_force(log: &[Slot], wanted: usize, time: i64) -> Option<(usize, Option<i64>)> {
     (0..log.len()).rev().find_map(|offset| match log[offset] {
         Slot::Commit { key, value, .. } if key == wanted => {
-            settled_at(log, offset).filter(|&settled| settled as i64 <= time).map(|_| value)
+            settled_at(log, offset).filter(|&settled| settled as i64 <= time).map(|_| (offset, value))
         }
         _ => None,
-    })?
+    })
+}
+
+fn truth(log: &[Slot], key: usize, time: i64) -> Option<i64> {
+    in_force(log, key, time)?.1
 }
 
 /// What a cleaner removes that has looked at all below `point`, oldest first. It stops at an open transaction.
@@ -178,7 +182,10 @@ proptest! {
                 match offset_known(&account, key, side) {
                     Some(offset) => prop_assert_eq!(offset, truth(&model.log, key, time), "{} {:?}", key, side),
                     // Only what the cleaner has got to, or the lack of a commit, may be unknown.
-                    None => prop_assert!(from < point as i64 || truth(&model.log, key, from).is_none()),
+                    None => {
+                        let survivor = in_force(&model.log, key, from).filter(|it| !model.removable.contains(&it.0));
+                        prop_assert_eq!(survivor.and_then(|(_, value)| value), None);
+                    }
                 }
             }
             let went_back = (from..from + length).any(|time| truth(&model.log, key, time + 1) < truth(&model.log, key, time));

@@ -42,7 +42,7 @@ impl Service {
         let cluster = self.cluster_to_write(options.cluster.as_deref())?.clone();
         let (limits, reading) = (options.limits()?, options.of_read());
         let rules = reading.rules();
-        let pipeline = Pipeline::new(&reading, self.registry(&cluster))?;
+        let pipeline = Pipeline::new(&reading, self.schemas(&cluster))?;
         let slot = self.stream_slot(true)?;
 
         let names: BTreeSet<Arc<str>> = options.topics.iter().map(|name| name.as_str().into()).collect();

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::domain::duration::DurationText;
 use crate::domain::error::{Code, Result};
-use crate::domain::format::Format;
+use crate::domain::format::{Format, KeyWindow};
 use crate::domain::group::Protocol;
 use crate::domain::partition::Isolation;
 use crate::domain::position::PositionText;
@@ -50,6 +50,14 @@ pub struct ConsumeOptions {
     pub ack_timeout: Option<DurationText>,
     pub key_format: Option<Format>,
     pub value_format: Option<Format>,
+    /// Formats for headers, such as `retries:int32,origin:int64`.
+    pub header_formats: Option<String>,
+    /// Take Kafka Streams' window off each key, and show it as `window_start` and `window_end`.
+    pub key_window: Option<KeyWindow>,
+    /// The length of a time window, whose key holds only its start. Without it, `window_end` is null.
+    pub window_size: Option<DurationText>,
+    /// The encoding of the records' text where it is not UTF-8, such as `latin1`.
+    pub charset: Option<String>,
     /// Only records with exactly this key. Checkpoints cover the records that a filter drops.
     pub key: Option<String>,
     /// Only records whose value holds this text.
@@ -90,6 +98,10 @@ impl ConsumeOptions {
             on_data_loss: self.on_data_loss,
             key_format: self.key_format,
             value_format: self.value_format,
+            header_formats: self.header_formats.clone(),
+            key_window: self.key_window,
+            window_size: self.window_size,
+            charset: self.charset.clone(),
             key: self.key.clone(),
             contains: self.contains.clone(),
             filter: self.filter.clone(),

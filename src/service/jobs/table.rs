@@ -139,7 +139,10 @@ fn shelf_of(stored: &StoredJob) -> usize {
 fn weight_of(stored: &StoredJob) -> usize {
     // Texts count too, at about the size of a partition's row.
     let options = &stored.options;
-    let texts = [&options.key, &options.contains, &options.filter].into_iter().flatten().map(String::len);
+    let texts = [&options.key, &options.contains, &options.filter, &options.header_formats, &options.charset]
+        .into_iter()
+        .flatten()
+        .map(String::len);
     let positions = [&options.from, &options.to].into_iter().flatten().map(|position| position.0.len());
     BASE_WEIGHT + stored.job.partitions.len() + texts.chain(positions).sum::<usize>() / 64
 }

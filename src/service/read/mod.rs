@@ -98,7 +98,7 @@ impl Service {
         let bounds = Bounds::parse(options)?;
         bounds.authorize_groups(caller)?;
         let cluster = self.cluster(options.cluster.as_deref())?.clone();
-        let pipeline = Pipeline::new(options, self.registry(&cluster))?;
+        let pipeline = Pipeline::new(options, self.schemas(&cluster))?;
         Ok(Checked { cluster, bounds, pipeline })
     }
 }

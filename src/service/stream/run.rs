@@ -1,5 +1,6 @@
 //! The one loop of every stream, and the threads that streams run on.
 
+use std::pin::pin;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -11,6 +12,8 @@ use crate::domain::job::{Job, JobState};
 use crate::kafka::{Scan, Step};
 use crate::service::jobs::RunningJob;
 use crate::service::pipeline::STACK_BYTES;
+
+const REGISTRY_POLL: Duration = Duration::from_millis(100);
 
 /// One thread a core for all streams, apart from those that serve requests and talk to Kafka. So no load on them
 /// holds up a probe or a look-up, and no number of streams adds a thread.
@@ -83,7 +86,14 @@ async fn stream(
         });
         if let Err(error) = polled.await {
             // The record comes again once its schema is there.
-            pump.pipeline().load_missing_schema().await.ok_or(error)??;
+            let mut loading = pin!(pump.pipeline().load_missing_schema());
+            loop {
+                match tokio::time::timeout(REGISTRY_POLL, &mut loading).await {
+                    Ok(loaded) => break loaded.ok_or(error)??,
+                    // A slow registry holds up neither the lines so far, nor progress, nor a shutdown.
+                    Err(_) => pump.settle(scan, true).await?,
+                }
+            }
         }
     }
 }

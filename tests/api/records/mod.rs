@@ -1,8 +1,12 @@
 //! How records are shown and searched.
 
+mod contexts;
+mod files;
 mod formats;
+mod options;
 mod raw;
 mod registry_faults;
+mod registry_logins;
 mod schemas;
 mod search;
 

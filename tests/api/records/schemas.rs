@@ -71,7 +71,8 @@ fn a_diamond_of_references_is_fetched_once() {
             json!({"b": {"d": {"n": 1}}, "c": {"d": {"n": 2}}})
         );
     }
-    assert_eq!(registry.requests().len(), 4, "{:?}", registry.requests());
+    // The schema, its topic's association, and three references.
+    assert_eq!(registry.requests().len(), 5, "{:?}", registry.requests());
 }
 
 #[test]
@@ -92,16 +93,21 @@ fn a_corrupt_payload_or_hostile_schema_costs_only_its_record() {
     let huge = [0xFE, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0xFF, 0x7F];
     let text = registry.add("text", "AVRO", json!("string"), &[]);
     registry.add("hen", "PROTOBUF", "import 'egg';", &["egg"]);
+    let sealed = json!({"schema": "\"string\"", "ruleSet": {"encodingRules": [{"type": "ENCRYPT_PAYLOAD"}]}});
     let values = [
         framed(text, huge),
         framed(registry.add("nulls", "AVRO", json!({"type": "array", "items": "null"}), &[]), huge),
         framed(registry.add("loop", "AVRO", avro_record("Loop", json!([["next", "Loop"]])), &[]), ""),
         framed(registry.add("deep", "AVRO", "[".repeat(100_000), &[]), ""),
         framed(registry.add("deeper", "PROTOBUF", "message M {".repeat(20_000), &[]), [0]),
-        framed(registry.add("egg", "PROTOBUF", "import 'hen'; message M {}", &["hen"]), [0]),
+        framed(
+            registry.add("egg", "PROTOBUF", "import 'hen'; message M { Hen h = 1; }", &["hen"]),
+            [0, 10, 0],
+        ),
         framed(registry.add("orphan", "AVRO", json!("Gone"), &["gone"]), ""),
         framed(registry.add("foreign", "THRIFT", "struct M {}", &[]), ""),
         framed(registry.add("json", "JSON", "{}", &[]), "{"),
+        framed(registry.add_body("sealed", sealed), b"\x04ok"),
         framed(999, "unknown"),
     ];
     let topic =
@@ -127,7 +133,7 @@ fn long_keys_cost_few_look_ups_and_hide_no_schema() {
 
     assert_eq!(records[..10_000].iter().map(stored).collect::<Vec<_>>(), keys[..10_000]);
     assert_eq!(records[10_000]["key"], "real");
-    assert!(registry.requests().len() < 100, "{}", registry.requests().len());
+    assert!(registry.requests().len() < 140, "{}", registry.requests().len());
 }
 
 #[test]
@@ -137,7 +143,8 @@ fn an_unknown_id_is_looked_up_once_and_plain_records_fail_only_when_asked() {
     let records = read(&registry, records, "value_format=registry");
     assert_eq!(records[99]["value_error"], "The registry has no schema 9.");
     assert!(records[100]["value"] == "plain" && records[100]["value_error"].is_string());
-    assert_eq!(registry.requests(), ["/schemas/ids/9"]);
+    // With the topic's subject, and without.
+    assert_eq!(registry.requests().iter().filter(|path| *path == "/schemas/ids/9").count(), 2);
 }
 
 #[test]
@@ -160,4 +167,59 @@ fn searches_see_decoded_records() {
     assert_eq!(found(&service, &topic, &[("filter", "value.id == 4712 && key == 'b'")]), [1]);
     service.read(&topic, "key=b&partitioner=murmur2").problem(400, "invalid_request");
     service.read(&topic, "key=b&partitioner=murmur2&key_format=registry").problem(400, "invalid_request");
+}
+
+#[test]
+fn what_confluents_reader_reads_is_read_to_the_same_values() {
+    let registry = Registry::start();
+    let decimal = json!({"type": "bytes", "logicalType": "decimal", "precision": 10, "scale": 0});
+    let connect = r#"syntax = "proto3"; package server.inventory.orders;
+        message Envelope { int32 qty = 1 [(confluent.field_meta) = { params: [{ value: "int16", key: "connect.type" }] }]; }"#;
+    registry.add(
+        "leaf.proto",
+        "PROTOBUF",
+        "syntax = 'proto3'; message Leaf { int32 id = 1; int32 _id = 2; }",
+        &[],
+    );
+    let cases = [
+        ("AVRO", decimal.to_string(), &[][..], &b"\x02\x05"[..], json!("517")),
+        ("AVRO", "\"string\"".into(), &[], b"\x04okmore", json!("ok")),
+        ("PROTOBUF", connect.into(), &[], &[0, 8, 7], json!({"qty": 7})),
+        (
+            "PROTOBUF",
+            "import public 'leaf.proto';".into(),
+            &["leaf.proto"],
+            &[0, 16, 7],
+            json!({"id": 0, "_id": 7}),
+        ),
+        (
+            "PROTOBUF",
+            "edition = \"2023\"; message M { int32 a = 1; int32 b = 2; }".into(),
+            &[],
+            &[0, 8, 0],
+            json!({"a": 0}),
+        ),
+        (
+            "JSON",
+            "{}".into(),
+            &[],
+            br#"{"NaN \"NaN":[NaN,-Infinity]}"#,
+            json!({"NaN \"NaN": ["NaN", "-Infinity"]}),
+        ),
+        ("JSON", "true".into(), &[], b"{}\0\0", json!({})),
+    ];
+    let record = |(kind, schema, references, payload, _): &(&str, String, &[&str], &[u8], Value)| {
+        Record::new(framed(registry.add("orders-value", kind, schema, references), payload))
+    };
+    let records = read(&registry, cases.iter().map(record), "");
+    assert_eq!(column(&records, "value"), Value::from_iter(cases.map(|case| case.4)));
+    assert_eq!(column(&records, "value_trailing"), json!([null, "bW9yZQ==", null, null, null, null, "AAA="]));
+}
+
+#[test]
+fn a_long_that_happens_to_name_a_schema_is_not_decoded_in_part() {
+    let registry = Registry::start();
+    let id = registry.add("orders-value", "AVRO", json!("int"), &[]);
+    let record = &read(&registry, [Record::new((i64::from(id) << 24 | 5).to_be_bytes())], "")[0];
+    assert!(record["value_error"].as_str().unwrap().contains("left over"), "{record}");
 }

@@ -93,7 +93,8 @@ impl Issuer {
         format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature))
     }
 
-    fn answer(&self, Call { path, authorization, .. }: Call) -> (u16, Value) {
+    fn answer(&self, call: Call) -> (u16, Value) {
+        let (path, authorization) = (call.path, call.header("authorization"));
         let login = authorization.and_then(|value| STANDARD.decode(value.strip_prefix("Basic ")?).ok());
         let login = String::from_utf8(login.unwrap_or_default()).unwrap();
         let (client, secret) = login.split_once(':').unwrap_or((path, ""));

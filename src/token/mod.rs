@@ -1,4 +1,4 @@
-//! OAUTHBEARER tokens. All connections to a cluster share one, so a new one never waits for an issuer.
+//! OAuth tokens, for Kafka's OAUTHBEARER and for a registry. All connections to either share one, so a new one never waits for an issuer.
 
 #[cfg(feature = "msk-iam")]
 mod msk_iam;
@@ -10,12 +10,29 @@ use std::time::Duration;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
 
-use super::settings::TokenIssuer;
-
 const TIMEOUT: Duration = Duration::from_secs(10);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(2);
 /// Even a token that is born expired is not asked for more often.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+
+#[derive(Clone)]
+pub enum TokenIssuer {
+    Endpoint(Endpoint),
+    /// This and the next hold `name=value` with spaces between.
+    MskIam(SecretString),
+    Unsecured(SecretString),
+}
+
+#[derive(Clone)]
+pub struct Endpoint {
+    /// An OIDC token endpoint, or `file:PATH`.
+    pub url: SecretString,
+    pub client_id: SecretString,
+    pub client_secret: SecretString,
+    pub url_encodes_client: bool,
+    pub scope: Option<String>,
+    pub ca_pem: Option<String>,
+}
 
 #[derive(Clone)]
 pub struct Token {
@@ -38,7 +55,7 @@ pub fn keep_fresh(issuer: TokenIssuer) -> Tokens {
             let old_one_holds = matches!(&*newest.borrow(), Some(Ok(old)) if left(old).is_some());
             match fetched {
                 Err(cause) if old_one_holds => {
-                    tracing::warn!(cause, "the token for Kafka could not be renewed")
+                    tracing::warn!(cause, "a token could not be renewed")
                 }
                 fetched => drop(newest.send_replace(Some(fetched))),
             }

@@ -4,8 +4,7 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::{TIMEOUT, Token, now_ms};
-use crate::kafka::settings::Endpoint;
+use super::{Endpoint, TIMEOUT, Token, now_ms};
 
 /// Nothing lasts longer, whatever its issuer says: ten years, in seconds.
 const LONGEST_LIFE: f64 = 3.2e8;
