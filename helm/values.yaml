@@ -64,6 +64,11 @@ secretEnv: {}
 # Existing Secrets to mount, each at /etc/kafspan/secrets/NAME/.
 secretFiles: []
 
+# Schemas for topics without a registry, and the existing ConfigMaps with their files, each at /etc/kafspan/schemas/NAME/.
+schemas: []
+#  - {topics: ["orders*"], value: /etc/kafspan/schemas/shop/order.proto, message: shop.Order}
+schemaFiles: []
+
 # The key from `kafspan keygen`, in an existing Secret: {secret: NAME, key: KEY}.
 keyFile: {}
 

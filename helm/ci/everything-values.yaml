@@ -32,6 +32,9 @@ stateTopic: _kafspan_jobs
 secretEnv:
   KAFKA_PASSWORD: {secret: kafka-user, key: password}
 secretFiles: [kafka-user]
+schemas:
+  - {topics: ["payments*"], value: /etc/kafspan/schemas/shop/payment.proto}
+schemaFiles: [shop]
 keyFile: {secret: kafspan-key, key: key}
 maxReads: 4
 maxFollows: 8

@@ -32,6 +32,7 @@
 {{- with .token }}{{ $_ = set $caller "token" (printf "${file:/etc/kafspan/secrets/%s/%s}" .secret .key) }}{{ end -}}
 {{- $_ = set $config "callers" (append ($config.callers | default list) $caller) -}}
 {{- end -}}
+{{- with .Values.schemas }}{{ $_ = set $config "schemas" . }}{{ end -}}
 {{ toToml $config | trim }}
 {{- end }}
 

@@ -79,6 +79,11 @@ spec:
               mountPath: /etc/kafspan/secrets/{{ $name }}
               readOnly: true
             {{- end }}
+            {{- range $index, $name := uniq .Values.schemaFiles }}
+            - name: schemas-{{ $index }}
+              mountPath: /etc/kafspan/schemas/{{ $name }}
+              readOnly: true
+            {{- end }}
       volumes:
         - name: config
           configMap:
@@ -88,4 +93,9 @@ spec:
           secret:
             secretName: {{ quote $name }}
             defaultMode: 288 # 0440
+        {{- end }}
+        {{- range $index, $name := uniq .Values.schemaFiles }}
+        - name: schemas-{{ $index }}
+          configMap:
+            name: {{ quote $name }}
         {{- end }}

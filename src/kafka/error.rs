@@ -151,6 +151,9 @@ impl KafkaError {
             (InvalidRequest | InvalidGroupId | OffsetMetadataTooLarge, ..) => {
                 Code::InvalidRequest.because(format!("Kafka cannot take this request ({self})."))
             }
+            (InvalidRecord, Some(topic), _) => Code::Internal.because(format!(
+                "Topic `{topic}` refused a record ({self}). A history topic needs `cleanup.policy=delete`."
+            )),
             (UnsupportedVersion, ..) => Code::KafkaUnavailable
                 .because(format!("This broker cannot do that ({self}). All that needs no such request still works.")),
             (RequestTimedOut, ..) => Code::KafkaTimeout

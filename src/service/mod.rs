@@ -167,3 +167,8 @@ pub fn now_ms() -> i64 {
 pub fn new_id() -> String {
     uuid::Uuid::new_v4().simple().to_string()
 }
+
+/// One `detail` from several, if there are any.
+fn sentences(parts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
+    parts.into_iter().flatten().reduce(|first, second| format!("{first} {second}"))
+}

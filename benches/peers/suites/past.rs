@@ -21,6 +21,9 @@ const BUSY_GROUPS: usize = 32;
 /// Each is about 10 KB for each busy group.
 const ROUNDS_IN_A_GB: usize = 3500;
 
+/// A path, and a body to post.
+type Call = (String, Option<serde_json::Value>);
+
 pub fn run(bench: &Bench) {
     for (size, rounds) in [("quiet", 4), ("1 GB", bench.options.scaled(ROUNDS_IN_A_GB))] {
         let store = LazyCell::new(|| {
@@ -38,10 +41,7 @@ pub fn run(bench: &Bench) {
                 .map(|it| it["timestamp"].as_i64().unwrap())
                 .collect::<Vec<_>>()
         });
-        let race = |what: &str,
-                    call: &dyn Fn(&[i64]) -> (String, Option<serde_json::Value>),
-                    jq: &str,
-                    count: usize| {
+        let race = |what: &str, call: &dyn Fn(&[i64]) -> Call, jq: &str, count: usize| {
             let work = format!("{size}: {what}");
             if !bench.options.wants(&work) {
                 return;

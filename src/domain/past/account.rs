@@ -25,6 +25,25 @@ pub struct Stood {
     pub removed: Option<i64>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Consumed {
+    pub offsets: i64,
+    /// A first commit does not tell where its consumer began.
+    pub may_be_more: bool,
+    /// The count may begin so long before the window.
+    pub known_within_ms: i64,
+}
+
+impl Consumed {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            offsets: self.offsets.saturating_add(other.offsets),
+            may_be_more: self.may_be_more || other.may_be_more,
+            known_within_ms: self.known_within_ms.max(other.known_within_ms),
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Account {
     /// From `__consumer_offsets`, or why not.
@@ -79,10 +98,16 @@ impl Account {
         })
     }
 
-    /// How many of these offsets the group consumed in the window. `None` if that is not known.
-    pub fn consumed_among(&self, at: &TopicPartition, offsets: Range<i64>) -> Option<i64> {
-        let runs = self.best(at, Side::Start)?.trail(at).map_or(&[][..], |trail| &trail.consumed);
-        Some(runs.iter().map(|run| (run.end.min(offsets.end) - run.start.max(offsets.start)).max(0)).sum())
+    /// How many of these offsets the group consumed in the window. `None` if the window's start is not known.
+    pub fn consumed_among(&self, at: &TopicPartition, offsets: Range<i64>) -> Option<Consumed> {
+        let best = self.best(at, Side::Start)?;
+        let Some(trail) = best.trail(at) else { return Some(Consumed::default()) };
+        let overlap = |run: &Range<i64>| (run.end.min(offsets.end) - run.start.max(offsets.start)).max(0);
+        Some(Consumed {
+            offsets: trail.consumed.iter().map(overlap).sum(),
+            may_be_more: trail.first_commit.is_some_and(|first| overlap(&(0..first)) > 0),
+            known_within_ms: best.within[Side::Start as usize],
+        })
     }
 
     /// The earliest in the window. Samples can miss one, so the exact source counts even where it knows only a part.
@@ -137,13 +162,35 @@ impl Account {
 impl Jump {
     /// The refusal of a read whose window holds it.
     pub fn error(&self, group: &str) -> Error {
-        let Self { time, known_within_ms, at, before, after } = self;
+        let [before, after] = self.times_around();
+        self.refusal(format!(
+            "{}, so two offsets cannot describe this window. Read it in two parts: to=committed:{before}, and \
+             from=committed:{after}. The group's `/history` lists all jumps.",
+            self.told(group)
+        ))
+    }
+
+    /// For a time that may be on either side of it.
+    pub fn doubt(&self, group: &str) -> Error {
+        let [before, after] = self.times_around();
+        self.refusal(format!(
+            "{}, and the samples cannot tell if that was before the given time. For one side or the other, give \
+             `committed:{before}` or `committed:{after}`.",
+            self.told(group)
+        ))
+    }
+
+    pub fn told(&self, group: &str) -> String {
+        let Self { time, at, before, after, .. } = self;
         let what = after.map_or("was removed".into(), |after| format!("went from {before} back to {after}"));
-        let (last_before, time) = (rfc3339(time - known_within_ms.max(&1)), rfc3339(*time));
-        let detail = format!(
-            "The commit of `{group}` on {at} {what} by {time}, so two offsets cannot describe this window. Read it in \
-             two parts: to=committed:{last_before}, and from=committed:{time}. The group's `/history` lists all jumps."
-        );
-        Code::HistoryJumped.because(detail).with("time", time).with("jump", self)
+        format!("The commit of `{group}` on {at} {what} by {}", rfc3339(*time))
+    }
+
+    fn times_around(&self) -> [String; 2] {
+        [self.time - self.known_within_ms.max(1), self.time].map(rfc3339)
+    }
+
+    fn refusal(&self, detail: String) -> Error {
+        Code::HistoryJumped.because(detail).with("time", rfc3339(self.time)).with("jump", self)
     }
 }

@@ -163,12 +163,17 @@ impl Chain {
     pub fn sample(&self, group: &Arc<str>) -> Option<Sample> {
         let last = self.last.as_ref().filter(|last| !last.unknown.contains(group))?;
         let first = Name { group: Some(group.clone()), topic: Arc::default(), topic_id: Arc::default() };
-        let mut rows = Vec::new();
+        let (mut rows, mut partly_committed) = (Vec::new(), Vec::new());
         for (name, &number) in self.numbers.range(&first..).take_while(|(name, _)| name.group == first.group)
         {
             let ends = self.numbers.get(&Name { group: None, ..name.clone() });
             let ends = ends.map_or(&[][..], |&number| &self.series[number as usize]);
-            let commits = self.series[number as usize].iter().enumerate().filter(|(_, offset)| **offset >= 0);
+            let offsets = &self.series[number as usize];
+            let lacks_commit = |partition: usize| offsets.get(partition).is_none_or(|&offset| offset < 0);
+            if ends.iter().enumerate().any(|(partition, &end)| end > 0 && lacks_commit(partition)) {
+                partly_committed.push(name.topic.clone());
+            }
+            let commits = offsets.iter().enumerate().filter(|(_, offset)| **offset >= 0);
             rows.extend(commits.map(|(partition, &committed)| Row {
                 at: TopicPartition::new(name.topic.clone(), partition as i32),
                 topic_id: Some(name.topic_id.clone()),
@@ -176,6 +181,10 @@ impl Chain {
                 end: ends.get(partition).copied().filter(|&end| end >= 0),
             }));
         }
-        (!rows.is_empty() || !last.lacks_groups).then(|| Sample { taken: last.taken.clone(), rows })
+        (!rows.is_empty() || !last.lacks_groups).then(|| Sample {
+            taken: last.taken.clone(),
+            rows,
+            partly_committed,
+        })
     }
 }

@@ -11,8 +11,8 @@ mod sampling;
 mod tests;
 mod timeline;
 
-pub use self::account::{Account, Side, Stood};
+pub use self::account::{Account, Consumed, Side, Stood};
 pub use self::frame::{Chain, Frame, LONGEST_CHAIN, Name, SHARDS, Snapshot, Unreadable, shard_of};
 pub use self::points::{Point, points};
-pub use self::sampling::{Row, Sample, Sampling};
+pub use self::sampling::{Reading, Row, Sample, Sampling};
 pub use self::timeline::{Jump, PastCommit, Timeline, Wanted, Window};

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Account, Jump, Wanted, Window};
+use super::{Account, Jump, Reading, Wanted, Window};
 use crate::domain::time::serialize_rfc3339;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -18,23 +18,24 @@ pub struct Point {
     pub lag: Option<i64>,
 }
 
-/// `lags` are those of the `Sampling` that made the account's second timeline.
+/// `readings` are those of the `Sampling` that made the account's second timeline.
 pub fn points(
     account: &Account,
     window: Window,
     wanted: Wanted<'_>,
-    lags: &[Option<Option<i64>>],
+    readings: &[Option<Reading>],
 ) -> Vec<Point> {
     let exact = account.exact.as_ref().ok().and_then(|exact| Some((exact, exact.all_known_since(wanted)?)));
     let sampled = account.sampled.as_ref().and_then(|sampled| sampled.as_ref().ok());
-    let sample_at = |edge: usize| lags.get(edge).copied().flatten();
+    let sample_at = |edge: usize| readings.get(edge).and_then(Option::as_ref);
     let point = |step: usize| {
         let exact = exact.filter(|(_, since)| *since <= window.edge(step)).map(|(exact, _)| exact);
-        let source = exact.or(sampled.filter(|_| sample_at(step).and(sample_at(step + 1)).is_some()));
+        let edges = sample_at(step).zip(sample_at(step + 1));
+        let source = exact.or(sampled.filter(|_| edges.is_some_and(|(one, next)| one.taken != next.taken)));
         Point {
             time: window.edge(step + 1),
             consumed: source.and_then(|source| source.consumed[step]),
-            lag: sample_at(step + 1).flatten(),
+            lag: sample_at(step + 1).and_then(|reading| reading.lag),
         }
     };
     (0..window.steps()).map(point).collect()

@@ -11,6 +11,8 @@ use crate::domain::partition::{Commit, TopicPartition};
 pub struct Sample {
     pub taken: Range<i64>,
     pub rows: Vec<Row>,
+    /// Its topics that have a partition with records and no commit.
+    pub partly_committed: Vec<Arc<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -22,14 +24,23 @@ pub struct Row {
     pub end: Option<i64>,
 }
 
+/// What one sample says about the wanted partitions.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub taken: Range<i64>,
+    pub lag: Option<i64>,
+    /// The lag leaves out a partition without a commit.
+    pub is_partial: bool,
+}
+
 pub struct Sampling<'a> {
     pub timeline: Timeline,
-    /// For each edge of the window's steps that a sample stands for: the group's lag, if that tells it.
-    pub lags: Vec<Option<Option<i64>>>,
+    /// For each edge of the window's steps, the sample that stands for it.
+    pub readings: Vec<Option<Reading>>,
     wanted: Wanted<'a>,
     /// A sample stands for at most this long after it.
     reach: i64,
-    last: Option<(Range<i64>, Option<i64>)>,
+    last: Option<Reading>,
     /// When the last sample before the window's start began, and the last before its end. Each until one has come after.
     open_since: [Option<i64>; 2],
 }
@@ -37,24 +48,28 @@ pub struct Sampling<'a> {
 impl<'a> Sampling<'a> {
     pub fn new(window: Window, wanted: Wanted<'a>, reach: i64) -> Self {
         let timeline = Timeline::new(window);
-        Self { timeline, lags: Vec::new(), wanted, reach, last: None, open_since: [None; 2] }
+        Self { timeline, readings: Vec::new(), wanted, reach, last: None, open_since: [None; 2] }
     }
 
     pub fn knows_the_start(&self) -> bool {
         self.timeline.others_since == Some(i64::MIN)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.last.is_none()
+    }
+
     /// The group's commits now, if there has been a sample before them.
     pub fn end_with(&mut self, present: Sample) {
-        if self.last.is_some() {
+        if !self.is_empty() {
             let _ = self.add(present);
         }
     }
 
     /// Takes samples in the order in which they were stored, and breaks at the first that began after the window.
-    pub fn add(&mut self, Sample { taken, rows }: Sample) -> ControlFlow<()> {
+    pub fn add(&mut self, Sample { taken, rows, partly_committed }: Sample) -> ControlFlow<()> {
         // Two replicas may have sampled at once.
-        if self.last.as_ref().is_some_and(|(last, _)| taken.start < last.end) {
+        if self.last.as_ref().is_some_and(|last| taken.start < last.taken.end) {
             return ControlFlow::Continue(());
         }
         let (window, timeline) = (self.timeline.window, &mut self.timeline);
@@ -70,7 +85,7 @@ impl<'a> Sampling<'a> {
         let lag = lag.filter(|_| !commits.is_empty());
         commits.resize(timeline.trails().len(), None);
 
-        let within = self.last.as_ref().map_or(0, |(last, _)| taken.end - last.start).max(1);
+        let within = self.last.as_ref().map_or(0, |last| taken.end - last.taken.start).max(1);
         for (index, commit) in commits.into_iter().enumerate() {
             match taken.end <= window.from {
                 true => timeline.begin(index, commit),
@@ -87,13 +102,14 @@ impl<'a> Sampling<'a> {
             }
         }
 
-        while self.lags.len() <= window.steps() && window.edge(self.lags.len()) < taken.end {
-            let edge = window.edge(self.lags.len());
-            let near = self.last.as_ref().filter(|(last, _)| edge - last.end <= self.reach);
-            self.lags.push(near.map(|(_, lag)| *lag));
+        while self.readings.len() <= window.steps() && window.edge(self.readings.len()) < taken.end {
+            let edge = window.edge(self.readings.len());
+            self.readings.push(self.last.clone().filter(|last| edge - last.taken.end <= self.reach));
         }
         let is_over = taken.start >= window.to && taken.end > window.to;
-        self.last = Some((taken, lag));
+        let is_partial =
+            partly_committed.into_iter().any(|it| self.wanted.includes(&TopicPartition::new(it, 0)));
+        self.last = Some(Reading { taken, lag, is_partial });
         if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }

@@ -81,7 +81,7 @@ proptest! {
             let committed = taken.start + moment % took;
             (now, first_end) = (taken.end, first_end.or(Some(taken.end)));
             let rows = vec![Row { at: at.clone(), topic_id: None, committed, end: None }];
-            if sampling.add(Sample { taken, rows }).is_break() {
+            if sampling.add(Sample { taken, rows, partly_committed: Vec::new() }).is_break() {
                 break;
             }
         }
@@ -120,15 +120,15 @@ fn points_are_null_where_no_sample_is_near_and_jumps_are_listed() {
     let mut sampling = Sampling::new(window, EVERYTHING, 15);
     for (time, committed) in [(10, 0), (20, 5), (30, 12), (70, 30), (80, 20), (90, 24), (100, 99)] {
         let row = Row { at: TopicPartition::new("orders", 0), topic_id: None, committed, end: Some(100) };
-        let _ = sampling.add(Sample { taken: time - 1..time, rows: vec![row] });
+        let _ = sampling.add(Sample { taken: time - 1..time, rows: vec![row], partly_committed: Vec::new() });
     }
     let account = Account { exact: Err(Code::KafkaDenied.because("")), sampled: Some(Ok(sampling.timeline)) };
-    let points = points(&account, window, EVERYTHING, &sampling.lags);
+    let points = points(&account, window, EVERYTHING, &sampling.readings);
     let column =
         |field: fn(&Point) -> Option<i64>| Vec::from_iter(points.iter().map(|it| field(it).unwrap_or(-1)));
     assert_eq!(column(|point| Some(point.time)), [10, 20, 30, 40, 50, 60, 70, 80, 90, 95]);
     assert_eq!(column(|point| point.lag), [100, 95, 88, 88, -1, -1, 70, 80, 76, 76]);
-    assert_eq!(column(|point| point.consumed), [-1, 5, 7, 0, -1, -1, -1, -1, 4, 0]);
+    assert_eq!(column(|point| point.consumed), [-1, 5, 7, -1, -1, -1, -1, -1, 4, -1]);
     let jumps =
         account.jumps().0.into_iter().map(|jump| (jump.time, jump.known_within_ms, jump.before, jump.after));
     assert_eq!(Vec::from_iter(jumps), [(80, 11, 30, Some(20))]);

@@ -59,8 +59,10 @@ pub struct Trail {
     /// The commit as the window begins and as it ends, each if `known_since` reaches that far.
     pub start: Option<PastCommit>,
     pub end: Option<PastCommit>,
-    /// The offsets that the commit moved over. A first commit has come from 0.
+    /// The offsets that the commit moved over.
     pub consumed: Vec<Range<i64>>,
+    /// The highest first commit. It has come from an unknown place.
+    pub first_commit: Option<i64>,
     pub first_jump: Option<Jump>,
     /// The first time after the window's start that the commit was removed, perhaps after its end.
     pub removed: Option<i64>,
@@ -109,6 +111,13 @@ impl Wanted<'_> {
             Self::Partitions(partitions) => partitions.contains(at),
             Self::Topics(is_wanted) => is_wanted(&at.topic),
         }
+    }
+}
+
+impl Jump {
+    /// Whether the samples around it cannot tell if it came before `time`.
+    pub fn may_precede(&self, time: i64) -> bool {
+        self.time - self.known_within_ms < time
     }
 }
 
@@ -192,7 +201,7 @@ impl Timeline {
         let moved = match (before, &trail.end) {
             (None, None) => return,
             (None, Some(first)) => {
-                cover(&mut trail.consumed, 0..first.commit.offset);
+                trail.first_commit = trail.first_commit.max(Some(first.commit.offset));
                 None
             }
             (Some(before), Some(after)) if before.leads_to(after) => {

@@ -12,10 +12,10 @@ use crate::domain::past::{Account, Jump, Point, Wanted, Window, points};
 use crate::domain::time::{TimeContext, rfc3339};
 use crate::service::names::no_such_group;
 use crate::service::resolve::refuse_share_group;
-use crate::service::{Service, now_ms};
+use crate::service::{Service, now_ms, sentences};
 
 const DEFAULT_LENGTH: i64 = 6 * 3_600_000;
-/// Without a `step`, it is the first of these that gives no more than `USUAL_POINTS`.
+/// Without a `step`, it is the first of these that gives no more than `USUAL_POINTS`, and holds two samples.
 const ROUND_STEPS_IN_SECONDS: [i64; 8] = [10, 60, 300, 900, 3600, 6 * 3600, 86_400, 30 * 86_400];
 const USUAL_POINTS: i64 = 1000;
 const MOST_POINTS: usize = 50_000;
@@ -61,24 +61,29 @@ pub struct GroupHistory {
     points: Vec<Point>,
     /// Each time that a commit went back or was removed, by whatever tool. Oldest first.
     jumps: Vec<Jump>,
-    /// Leaves out a topic that the caller may not see, or jumps after the first 10,000.
+    /// Leaves out a topic that the caller may not see, the lag of a partition without a commit, or jumps after the
+    /// first 10,000.
     partial: bool,
-    /// Why some points are null, and the mend.
+    /// Why some points are null or approximate, and the mend.
     detail: Option<String>,
 }
 
 impl HistoryOptions {
-    fn window(&self) -> Result<Window> {
+    fn window(&self, every: Duration) -> Result<Window> {
         let times = TimeContext::new(now_ms(), self.time_format.as_deref(), self.time_zone.as_deref())?;
         let to = times.parse_past(self.to.as_deref().unwrap_or("now"))?;
-        let from = self.from.as_deref().map_or(Ok((to - DEFAULT_LENGTH).max(0)), |from| times.parse(from))?;
+        let from =
+            self.from.as_deref().map_or(Ok((to - DEFAULT_LENGTH).max(0)), |from| times.parse_past(from))?;
         if from >= to {
             let detail =
-                format!("`from` is {}, which is not before `to`, {}. Swap them.", rfc3339(from), rfc3339(to));
+                format!("`from` is {}, and must be before `to`, which is {}.", rfc3339(from), rfc3339(to));
             return Err(Code::InvalidTime.because(detail));
         }
         let round = ROUND_STEPS_IN_SECONDS.map(|seconds| seconds * 1000);
-        let round = round.into_iter().find(|step| step * USUAL_POINTS >= to - from).unwrap_or(to - from);
+        let round = round
+            .into_iter()
+            .find(|&step| step * USUAL_POINTS >= to - from && step as u128 >= 2 * every.as_millis());
+        let round = round.unwrap_or(to - from);
         let step = self.step.map_or(round, |step| step.0.as_millis().min((to - from) as u128) as i64);
         let window = Window { from, to, step };
         if step == 0 || window.steps() > MOST_POINTS {
@@ -100,16 +105,18 @@ impl Service {
         options: HistoryOptions,
     ) -> Result<GroupHistory> {
         caller.require_group(Right::Lag, group)?;
-        let (window, archive) = (options.window()?, self.archive(options.cluster.as_deref())?);
+        let archive = self.archive(options.cluster.as_deref())?;
+        let every = archive.recorded.as_ref().map_or(Duration::ZERO, |recorded| recorded.every);
+        let window = options.window(every)?;
         let (present, may_see) =
             (archive.present(group, None).await?, |topic: &str| caller.may_topic(Right::Lag, topic));
         let wanted = Wanted::Topics(&may_see);
         let (exact, sampling) =
             tokio::join!(archive.exact(&present, window, wanted), archive.sampled(&present, window, wanted));
-        let mut lags = Vec::new();
+        let mut readings = Vec::new();
         let sampled = sampling.map(|sampling| {
             sampling.map(|sampling| {
-                lags = sampling.lags;
+                readings = sampling.readings;
                 sampling.timeline
             })
         });
@@ -122,7 +129,8 @@ impl Service {
                 return Err(no_such_group(&archive.cluster, caller, group, "Check its name.").await);
             }
         }
-        let (points, (jumps, has_more_jumps)) = (points(&account, window, wanted, &lags), account.jumps());
+        let (points, (jumps, has_more_jumps)) =
+            (points(&account, window, wanted, &readings), account.jumps());
         let known_since = account.all_known_since(wanted);
         let what = format!("The past of `{group}` at {}", rfc3339(window.from));
         let lack = known_since
@@ -133,8 +141,23 @@ impl Service {
         }
         let no_lag = match &account.sampled {
             None => Some("Only the recorder knows past lag. Run kafspan with `--history 7d`.".into()),
-            Some(sampled) => sampled.as_ref().err().map(|error| format!("Past lag is not known. {error}")),
+            Some(Err(error)) => Some(format!("Past lag is not known. {error}")),
+            Some(Ok(_)) if points.iter().any(|point| point.lag.is_some()) => None,
+            Some(Ok(_)) => Some("No sample of the recorder has the group's lag in this window.".into()),
         };
+        let exact_since = account.exact.as_ref().ok().and_then(|exact| exact.all_known_since(wanted));
+        let is_sampled =
+            exact_since.is_none_or(|since| since > window.from) && readings.iter().any(Option::is_some);
+        let approximate = is_sampled.then(|| {
+            let until =
+                exact_since.filter(|&since| since < window.to).map(|it| format!(" up to {}", rfc3339(it)));
+            format!(
+                "`consumed`{} is from samples, one each {}, and null in a step without one.",
+                until.unwrap_or_default(),
+                DurationText(every)
+            )
+        });
+        let lacks_commits = readings.iter().skip(1).flatten().any(|reading| reading.is_partial);
         Ok(GroupHistory {
             group: group.to_owned(),
             from: rfc3339(window.from),
@@ -142,8 +165,8 @@ impl Service {
             step_ms: window.step,
             points,
             jumps,
-            partial: hides_some || has_more_jumps,
-            detail: lack.map(|error| error.detail).or(no_lag),
+            partial: hides_some || has_more_jumps || lacks_commits,
+            detail: sentences([lack.map(|error| error.detail).or(no_lag), approximate]),
         })
     }
 }

@@ -1,12 +1,12 @@
 //! The history topic: where frames lie in it, and how one group's samples are found.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use crate::config::HistorySettings;
 use crate::domain::cursor::Cursor;
-use crate::domain::error::{Code, Result};
+use crate::domain::error::{Code, Error, Result};
 use crate::domain::lag::Retention;
 use crate::domain::partition::Isolation;
 use crate::domain::past::{
@@ -24,6 +24,8 @@ pub struct HistoryTopic {
     pub name: String,
     pub every: Duration,
     pub journal: Journal,
+    /// Why this replica's last round of recording failed.
+    pub failure: Mutex<Option<Error>>,
     /// With room for the chain that the oldest sample is part of.
     retention_ms: i64,
 }
@@ -56,7 +58,7 @@ impl HistoryTopic {
             ("max.message.bytes", "16777216".into()),
         ];
         let journal = Journal::new(cluster.clone(), &topic, Layout { partitions: SHARDS.into(), settings })?;
-        Ok(Some(Self { name: topic, every, journal, retention_ms }))
+        Ok(Some(Self { name: topic, every, journal, failure: Mutex::default(), retention_ms }))
     }
 
     /// For a topic that was made by hand, or for a shorter `--history`. It is never shortened, as that loses data.
@@ -145,6 +147,9 @@ impl HistoryTopic {
             .await?;
             // The group may have been unknown for long, as when its coordinator was away.
             if sampling.knows_the_start() || from == log.start {
+                if let Some(failure) = self.failure.lock().unwrap().clone().filter(|_| sampling.is_empty()) {
+                    return Err(failure);
+                }
                 if flow.is_continue() {
                     sampling.end_with(present);
                 }

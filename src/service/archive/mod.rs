@@ -106,7 +106,8 @@ impl Archive {
             committed: commit.offset,
             end: None,
         };
-        let last = Sample { taken: present.taken.clone(), rows: present.commits.iter().map(row).collect() };
+        let rows = present.commits.iter().map(row).collect();
+        let last = Sample { taken: present.taken.clone(), rows, partly_committed: Vec::new() };
         Some(
             self.search(
                 &recorded.name,

@@ -35,17 +35,16 @@ impl Recorder {
     }
 
     pub async fn run(mut self) {
-        let mut last_failure = None;
         loop {
             let outcome = self.round().await;
             self.monitor.recalled.cancel();
             self.is_up.set(outcome.is_ok().into());
             let failure = outcome.as_ref().err();
-            if let Some(error) = failure.filter(|error| Some(error.code) != last_failure) {
+            let last = std::mem::replace(&mut *self.history.failure.lock().unwrap(), failure.cloned());
+            if let Some(error) = failure.filter(|error| last.is_none_or(|last| last.code != error.code)) {
                 let cluster = self.monitor.cluster.name();
                 tracing::warn!(cluster, %error, "the recorder has failed, so the history has a gap until it works again");
             }
-            last_failure = failure.map(|error| error.code);
             tokio::time::sleep(outcome.unwrap_or(self.history.every)).await;
         }
     }

@@ -11,7 +11,7 @@ use proptest::prelude::*;
 use super::exact::{Source, trace};
 use crate::domain::error::Result;
 use crate::domain::partition::{Commit, TopicPartition};
-use crate::domain::past::{Account, PastCommit, Side, Wanted, Window};
+use crate::domain::past::{Account, Consumed, PastCommit, Side, Wanted, Window};
 use crate::kafka::LogEntry;
 
 const KEYS: usize = 3;
@@ -159,9 +159,11 @@ proptest! {
             prop_assert_eq!(offset_known(&account, key, Side::End), commits.last().copied());
             let jump = commits.windows(2).position(|pair| pair[1] < pair[0]).map(|step| from + 1 + step as i64);
             prop_assert_eq!(account.first_jump([&at(key)]).map(|jump| jump.time), jump);
-            let moves = || commits.windows(2).filter_map(|pair| Some(pair[0].unwrap_or(0)..pair[1]?));
+            let moves = || commits.windows(2).filter_map(|pair| Some(pair[0]?..pair[1]?));
             let consumed = (3..15).filter(|offset| moves().any(|moved| moved.contains(offset))).count();
-            prop_assert_eq!(account.consumed_among(&at(key), 3..15), Some(consumed as i64));
+            let may_be_more = commits.windows(2).any(|pair| pair[0].is_none() && pair[1] > Some(3));
+            let expected = Consumed { offsets: consumed as i64, may_be_more, known_within_ms: 0 };
+            prop_assert_eq!(account.consumed_among(&at(key), 3..15), Some(expected));
         }
     }
 

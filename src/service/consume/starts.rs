@@ -56,7 +56,9 @@ impl Starts {
         let (committed, rules) = (Position::Group(group.to_owned()), options.rules());
         let partitions: Vec<_> = topics.iter().flat_map(|topic| topic.all_partitions()).collect();
         let positions: Vec<_> = [&committed].into_iter().chain(from).collect();
-        let resolved = resolve(archive, &topics, &partitions, [&positions, &[]], rules.isolation).await?;
+        let resolved = resolve(archive, &topics, &partitions, [&positions, &[]], rules.isolation)
+            .await?
+            .beyond_doubt()?;
         let (stored, explicit) = (&resolved.positions[0], resolved.positions.get(1));
         if let Some(explicit) = explicit {
             require_some_commit(

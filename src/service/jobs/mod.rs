@@ -39,6 +39,7 @@ struct Store {
     relays: relay::Waiting,
     claims: turns::Claims,
     resets: Mutex<resets::Resets>,
+    started: i64,
 }
 
 pub fn new_job(cluster: &Cluster, name: Option<String>) -> Result<Job> {
@@ -58,7 +59,7 @@ impl Jobs {
     /// Must be called within the runtime.
     pub fn start(state_topic: Option<StateTopic>) -> Self {
         let (table, relays, claims, resets) = Default::default();
-        let jobs = Self(Arc::new(Store { table, state_topic, relays, claims, resets }));
+        let jobs = Self(Arc::new(Store { table, state_topic, relays, claims, resets, started: now_ms() }));
         if let Some(state_topic) = &jobs.0.state_topic {
             let follower = jobs.clone();
             state_topic.follow(move |subject, id, entry| match entry {

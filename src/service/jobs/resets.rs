@@ -71,6 +71,11 @@ impl Jobs {
         self.0.state_topic.iter().for_each(|topic| topic.write_and_forget(Subject::Reset, id, None));
     }
 
+    /// `None` if a restart forgets nothing.
+    pub fn remembers_since(&self) -> Option<i64> {
+        self.0.state_topic.is_none().then_some(self.0.started)
+    }
+
     /// Newest first.
     pub async fn resets(&self, cluster: &str, group: &str) -> Result<Vec<StoredReset>> {
         self.catch_up().await?;

@@ -95,7 +95,9 @@ impl Bounds {
         let topics = std::slice::from_ref(&topic);
         let (rules, positions) = (options.rules(), self.positions().collect::<Vec<_>>());
         let mut resolved =
-            resolve(archive, topics, &partitions, positions.split_at(1).into(), rules.isolation).await?;
+            resolve(archive, topics, &partitions, positions.split_at(1).into(), rules.isolation)
+                .await?
+                .beyond_doubt()?;
         // An end that was looked up just now is of the present log, so a given epoch vouches only for the start.
         let has_old_end = options.follows() || matches!(self.ends[..], [Position::Offsets(_)]);
         if !has_old_end {

@@ -20,13 +20,15 @@ use crate::service::names::no_such_group;
             "expect": [{"topic": "orders", "partition": 0, "offset": 4}], "execute": true
         }
     }],
-    "partial": false
+    "partial": false, "known_since": null
 })))]
 pub struct ResetList {
     /// Newest first.
     resets: Vec<ListedReset>,
     /// Leaves out resets of a topic that the caller may not see.
     partial: bool,
+    /// Without a state topic: when this process started. It does not know earlier resets.
+    known_since: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -68,6 +70,7 @@ impl Service {
             let StoredReset { time, caller, name, state, replays, skips, .. } = reset;
             ListedReset { time: rfc3339(time), caller, name, state, replays, skips, undoable, undo }
         };
-        Ok(ResetList { partial: stored.len() < all, resets: stored.into_iter().map(listed).collect() })
+        let (partial, known_since) = (stored.len() < all, self.jobs.remembers_since().map(rfc3339));
+        Ok(ResetList { partial, known_since, resets: stored.into_iter().map(listed).collect() })
     }
 }

@@ -19,7 +19,7 @@ use super::archive::Archive;
 use super::jobs::Jobs;
 use super::lag::Monitor;
 use super::write_commits::GroupWriter;
-use super::{Service, new_id, now_ms};
+use super::{Service, new_id, now_ms, sentences};
 use crate::auth::Caller;
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::group::{Group, GroupKind};
@@ -54,7 +54,7 @@ pub struct ResetAnswer {
     detail: Option<String>,
     /// The instant that `to` was understood as, if it has a time.
     resolved_time: Option<String>,
-    /// In a plan to a plain time, where the group's past is known: the offsets that it consumed after that time, and
+    /// In a plan to a time, where the group's past is known: the offsets that it consumed after that time, and
     /// would not read again.
     not_replayed: Option<i64>,
     #[serde(flatten)]
@@ -160,14 +160,7 @@ impl Reset {
         });
         let (blocked_by, detail) =
             findings.active.or(findings.objection).map(|block| (block.code, block.detail)).unzip();
-        let advice = findings.not_replayed.filter(|&count| count > 0).zip(self.order.time()).map(|(count, time)| {
-            format!(
-                "A time finds records by when they were produced. The group consumed {count} offsets after {time} that \
-                 this plan does not replay. To replay all that it consumed since, use `\"to\":\"committed:{time}\"`.",
-                time = rfc3339(time)
-            )
-        });
-        let detail = detail.into_iter().chain(advice).reduce(|first, second| format!("{first} {second}"));
+        let detail = sentences([detail, findings.advice]);
         ResetAnswer {
             blocked_by,
             detail,

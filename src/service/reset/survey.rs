@@ -7,7 +7,8 @@ use futures_util::FutureExt;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Reset, past, streams};
+use super::past::LeftBehind;
+use super::{Reset, streams};
 use crate::auth::{Caller, Right};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::group::{Group, GroupKind, GroupOffsets};
@@ -21,6 +22,7 @@ use crate::domain::topic::{Log, Topic};
 use crate::service::lag::{Monitor, Spot};
 use crate::service::names::{no_such_group, with_near_groups, with_near_topics};
 use crate::service::resolve::{Resolved, refuse_share_group, resolve};
+use crate::service::sentences;
 
 /// The group, and the partitions that the reset is about.
 pub(super) struct Survey<'a> {
@@ -30,6 +32,8 @@ pub(super) struct Survey<'a> {
     share_lags: PerPartition<i64>,
     topics: BTreeMap<Arc<str>, Arc<Topic>>,
     partitions: BTreeSet<TopicPartition>,
+    /// Why those may not be all.
+    caveat: Option<String>,
 }
 
 pub(super) struct Findings {
@@ -43,6 +47,7 @@ pub(super) struct Findings {
     /// A refusal of the plan itself, which therefore has no `apply`.
     pub objection: Option<Error>,
     pub not_replayed: Option<i64>,
+    pub advice: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -77,8 +82,15 @@ impl<'a> Survey<'a> {
         };
         let ((GroupOffsets { commits, lags: share_lags }, description), topics) =
             tokio::try_join!(standing, describe(reset, order.scope.topics()))?;
-        let mut survey =
-            Self { reset, description, commits, share_lags, topics, partitions: BTreeSet::new() };
+        let mut survey = Self {
+            reset,
+            description,
+            commits,
+            share_lags,
+            topics,
+            partitions: BTreeSet::new(),
+            caveat: None,
+        };
         if survey.is_new() && !order.create {
             let mend = "Check its name, or set `\"create\":true` to make it.";
             return Err(no_such_group(cluster, caller, group, mend).await);
@@ -96,7 +108,7 @@ impl<'a> Survey<'a> {
                 }
             }
             Scope::Committed => {
-                survey.partitions = survey.committed_partitions().await?;
+                (survey.partitions, survey.caveat) = survey.committed_partitions().await?;
                 survey.topics = describe(reset, survey.partitions.iter().map(|at| &at.topic)).await?;
             }
         }
@@ -122,7 +134,7 @@ impl<'a> Survey<'a> {
     }
 
     /// A group without commits of its own takes the partitions of the group that it copies.
-    async fn committed_partitions(&self) -> Result<BTreeSet<TopicPartition>> {
+    async fn committed_partitions(&self) -> Result<(BTreeSet<TopicPartition>, Option<String>)> {
         let Reset { cluster, caller, group, order, .. } = self.reset;
         let mut partitions: BTreeSet<_> = match order.source().filter(|_| self.commits.is_empty()) {
             Some(source) => match cluster.commits(source, None).await? {
@@ -134,7 +146,8 @@ impl<'a> Survey<'a> {
             },
             None => self.commits.keys().cloned().collect(),
         };
-        partitions.extend(self.reset.partitions_lost_since().await?);
+        let (lost, caveat) = self.reset.partitions_lost_since().await?;
+        partitions.extend(lost);
         if partitions.is_empty() {
             return Err(Code::Uncommitted.because(format!(
                 "The group `{group}` has no commits, so `all_topics` names nothing. List `topics`."
@@ -146,7 +159,7 @@ impl<'a> Survey<'a> {
                 caller.name()
             )));
         }
-        Ok(partitions)
+        Ok((partitions, caveat))
     }
 
     pub async fn finish(self, monitor: &Monitor) -> Result<Findings> {
@@ -204,8 +217,10 @@ impl<'a> Survey<'a> {
         let objection = self.would_skip(&plan, logs, monitor).await;
         let objection =
             objection.or_else(|| counts_twice.then(|| streams::objection(self.reset, changelogs)));
-        let not_replayed = consumed.and_then(|account| past::not_replayed(&account, &plan, logs));
-        Ok(Findings { plan, is_new: self.is_new(), kind, has_state, active, objection, not_replayed })
+        let LeftBehind { not_replayed, advice } =
+            consumed.and_then(|account| self.reset.left_behind(&account, &plan, logs)).unwrap_or_default();
+        let advice = sentences([self.caveat.clone(), advice]);
+        Ok(Findings { plan, is_new: self.is_new(), kind, has_state, active, objection, not_replayed, advice })
     }
 
     fn check_expected(&self) -> Result<()> {

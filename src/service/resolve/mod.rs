@@ -8,7 +8,7 @@ use std::sync::Arc;
 use futures_util::future::try_join_all;
 
 use super::archive::Archive;
-use crate::domain::error::{Code, Result};
+use crate::domain::error::{Code, Error, Result};
 use crate::domain::partition::{Commit, Isolation, PerPartition, TopicPartition};
 use crate::domain::past::{PastCommit, Stood};
 use crate::domain::place::{Facts, Note, Place};
@@ -40,6 +40,8 @@ pub struct Commits {
     pub known_within_ms: PerPartition<i64>,
     /// When each was removed, of those that do not tell their topic's id.
     removed: PerPartition<i64>,
+    /// One went back between the two samples around the time.
+    doubt: Option<Error>,
 }
 
 impl Commits {
@@ -133,6 +135,11 @@ impl ResolvedPosition {
 }
 
 impl Resolved {
+    /// A read that began at the earlier sample might miss records. A reset takes that one, and its plan says so.
+    pub fn beyond_doubt(self) -> Result<Self> {
+        self.positions.iter().find_map(|position| position.commits.doubt.clone()).map_or(Ok(self), Err)
+    }
+
     /// The widest of its positions'.
     pub fn known_within_ms(&self, at: &TopicPartition) -> Option<i64> {
         self.positions.iter().filter_map(|position| position.commits.known_within_ms.get(at)).max().copied()

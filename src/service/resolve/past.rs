@@ -71,7 +71,10 @@ pub async fn commits_then(
             }
         }
         let has_any = !present.commits.is_empty() || !account.partitions().is_empty();
-        found[side as usize] = Some(Commits::then(stood, has_any));
+        let jump =
+            account.first_jump(&partitions).filter(|jump| jump.after.is_some() && jump.may_precede(*time));
+        let doubt = jump.map(|jump| jump.doubt(group));
+        found[side as usize] = Some(Commits { doubt, ..Commits::then(stood, has_any) });
     }
     match account.first_jump(&partitions).filter(|_| bounds[1].is_some()) {
         Some(jump) => Err(jump.error(group)),

@@ -46,6 +46,7 @@ fn it_has_round_defaults_and_refuses_what_makes_no_sense() {
     for (options, code) in [
         ("from=-1h&to=-2h", "invalid_time"),
         ("to=%2B1h", "invalid_time"),
+        ("from=%2B1h", "invalid_time"),
         ("from=earliest", "invalid_time"),
         ("step=0s", "invalid_request"),
         ("from=-7d&step=1s", "invalid_request"),

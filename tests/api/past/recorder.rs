@@ -52,6 +52,52 @@ fn samples_answer_where_kafka_does_not_and_outlive_their_replica() {
 }
 
 #[test]
+fn what_samples_cannot_tell_is_not_guessed() {
+    let kafka = support::fixtures();
+    let (proxy, recording) = (hiding_the_offsets_topic(&kafka.brokers), Recording::every("300ms"));
+    let topic = kafka.filled_topic(&[20, 5]);
+    let (group, first) = (kafka.group(&topic, &[(0, 15)]), recording.replica(&proxy.brokers()));
+    first.sampled(&group, 5);
+    let samples = kafka.log(&recording.topic, 0).end;
+    eventually("two more samples", || kafka.log(&recording.topic, 0).end > samples + 2);
+    let from = moment();
+    drop(first);
+    let [between, _] = commit_in_turn(&kafka, &group, &topic, [&[2], &[4]]);
+    let service = recording.replica(&proxy.brokers());
+    service.sampled(&group, 16);
+
+    let position = format!("committed:{between}");
+    let problem = service
+        .read(&topic, &format!("reference_group={group}&from={position}"))
+        .problem(409, "history_jumped");
+    for (nth, start) in [(1, 4), (3, 15)] {
+        let side = problem["detail"].as_str().unwrap().rsplit('`').nth(nth).unwrap();
+        let read = service.read(&topic, &format!("reference_group={group}&partitions=0&from={side}"));
+        assert_eq!(read.places(), spans(&[(start, 20)]));
+    }
+    let plan = service.reset(&group, &json!({"all_topics": true, "to": position, "direction": "any"})).ok();
+    assert_eq!((column(&plan, "after"), &plan["detail"]), (json!([15]), &problem["detail"]));
+
+    let history = service.history(&group, &format!("from={from}&step=10ms")).ok();
+    let nulls = history["points"].as_array().unwrap().iter().filter(|point| point["consumed"].is_null());
+    assert!(nulls.count() * 10 > history["points"].as_array().unwrap().len() * 9, "{history}");
+    assert!(
+        history["detail"].to_string().contains("from samples, one each 300ms") && history["partial"] == true
+    );
+}
+
+#[test]
+fn callers_hear_why_nothing_is_recorded() {
+    let kafka = support::fixtures();
+    let compacted = kafka.topic_with(8, &[("cleanup.policy", "compact")]);
+    let service = Recording { topic: compacted, every: "100ms" }.replica(&kafka.brokers);
+    let group = kafka.group(&kafka.filled_topic(&[5]), &[(0, 2)]);
+    eventually("the cause", || {
+        service.history(&group, "").ok()["detail"].to_string().contains("`cleanup.policy=delete`")
+    });
+}
+
+#[test]
 fn it_tells_removed_commits_and_a_topic_that_was_made_again() {
     let kafka = support::fixtures();
     let (proxy, recording) = (hiding_the_offsets_topic(&kafka.brokers), Recording::every("300ms"));

@@ -1,7 +1,7 @@
 //! Resets to `committed:TIME`, and what a plan to a plain time leaves out.
 
 use rdkafka::{Offset, TopicPartitionList};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::commit_in_turn;
 use crate::support::fixtures::moment;
@@ -27,6 +27,28 @@ fn a_lagging_group_replays_what_it_consumed_and_a_plain_time_says_what_it_would_
     assert_eq!((&done["replays"], millis(&done["resolved_time"])), (&json!(16), released));
     assert_eq!((column(&done, "known_within_ms"), &done["not_replayed"]), (json!([0, 0]), &json!(null)));
     assert_eq!(kafka.commits(&group, &topic), [Some(4), Some(18)]);
+}
+
+#[test]
+fn a_plan_says_what_a_jump_or_a_first_commit_leaves_behind() {
+    let (kafka, service) = support::start();
+    let (topic, group, before) = (kafka.filled_topic(&[20]), unique("group"), moment());
+    let [then] = commit_in_turn(&kafka, &group, &topic, [&[10]]);
+    let plan =
+        |to: Value| service.reset(&group, &json!({"all_topics": true, "to": to, "direction": "back"})).ok();
+    let unknown = plan(before.into());
+    assert!(
+        unknown["not_replayed"].is_null() && unknown["detail"].to_string().contains("first commit"),
+        "{unknown}"
+    );
+
+    commit_in_turn(&kafka, &group, &topic, [&[14], &[3], &[16]]);
+    assert!(plan(before.into())["detail"].to_string().contains("at least 13 "));
+    let first = plan(format!("committed:{then}").into());
+    assert_eq!(fields(&first, ["replays", "not_replayed"]), json!([6, 7]));
+    service.reset(&group, &first["apply"]).ok();
+    let second = plan(first["detail"].as_str().unwrap().rsplit('"').nth(1).unwrap().into());
+    assert_eq!(fields(&second, ["replays", "not_replayed", "detail"]), json!([7, 0, null]));
 }
 
 #[test]

@@ -20,7 +20,8 @@ fn executed_resets_are_listed_newest_first_and_undoable_until_a_commit_moves() {
         service.reset(&group, &json!({"all_topics": true, "to": to, "name": to, "execute": execute}))
     };
     reset("earliest", false).ok();
-    assert_eq!(resets(&service, &group), [] as [Value; 0]);
+    let none = service.get(&format!("/v1/groups/{group}/resets")).ok();
+    assert!(none["resets"] == json!([]) && none["known_since"].is_string(), "{none}");
     reset("offset:10", true).ok();
     let done = reset("offset:4", true).ok();
     let member = kafka.member(&group, &topic, Protocol::Classic);

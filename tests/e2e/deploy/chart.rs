@@ -104,6 +104,11 @@ fn installs_and_its_pods_start_the_real_binary() {
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data});
         api.apply(&secret.to_string(), &[]).unwrap();
     }
+    let schemas = json!({
+        "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "shop"},
+        "data": {"payment.proto": "syntax = 'proto3'; message Payment { int64 cents = 1; }"},
+    });
+    api.apply(&schemas.to_string(), &[]).unwrap();
     let everything = Release::install(&api, "everything", &broker.listener("SASL"));
     let (code, lines) = everything.test();
     assert!(code == Some(0) && lines.contains("billing has lag 3"), "{lines}");
@@ -135,6 +140,7 @@ fn refuses_values_that_are_unsafe_or_misspelt() {
         ("minimal", "settings.read_only=false", "'read_only' not allowed"),
         ("minimal", "maxReads=0", "/maxReads"),
         ("minimal", r"clusters.main.kafka.sasl\.password=hunter2", "does not match pattern"),
+        ("minimal", r"clusters.main.kafka.bearer\.auth\.token=hunter2", "does not match pattern"),
         ("minimal", "clusters.main.registry=https://user:hunter2@registry", "does not match pattern"),
         ("minimal", "ingress.enabled=true", "Set ingress.host"),
         ("everything", "noAuth=true", "Remove one"),
