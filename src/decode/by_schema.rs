@@ -94,6 +94,7 @@ impl SchemaDecoder {
     }
 
     /// Only after `applies`. The inner error is this record's alone.
+    #[inline]
     pub fn decode(&mut self, record: &Record, bytes: &[u8]) -> Result<Result<Field<'_>, String>> {
         let frame = self.frame(record, bytes);
         // A bare Avro payload may start with a zero too, so a prefix counts only if the file does not fit.

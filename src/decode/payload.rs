@@ -78,7 +78,10 @@ impl PayloadDecoder {
             self.provenance.describe(side, encoding, id, name);
             self.described = Some((schema.clone(), id, whole));
         }
-        trailing.clone_into(&mut self.provenance.trailing);
+        self.provenance.trailing.clear();
+        if !trailing.is_empty() {
+            self.provenance.trailing.extend_from_slice(trailing);
+        }
         Ok(())
     }
 

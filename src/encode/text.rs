@@ -34,10 +34,14 @@ pub fn utf8(bytes: &[u8], out: &mut Vec<u8>) -> bool {
 }
 
 /// As Java's readers do, with U+FFFD for what is not UTF-8.
-#[inline]
+#[inline(always)]
 pub fn lossy(bytes: &[u8], out: &mut Vec<u8>) {
-    if !utf8(bytes, out) {
+    #[cold]
+    fn replaced(bytes: &[u8], out: &mut Vec<u8>) {
         string(&String::from_utf8_lossy(bytes), out);
+    }
+    if !utf8(bytes, out) {
+        replaced(bytes, out);
     }
 }
 
@@ -70,7 +74,7 @@ pub fn integer(number: impl itoa::Integer, out: &mut Vec<u8>) {
 }
 
 /// The shortest digits that give `number` back. JSON has no numbers that are not finite, so those are strings.
-#[inline]
+#[inline(always)]
 pub fn float(number: impl zmij::Float + Into<f64> + Copy, out: &mut Vec<u8>) {
     match number.into() {
         f64::INFINITY => out.extend_from_slice(br#""Infinity""#),

@@ -168,7 +168,7 @@ fn bytes<'a>(input: &mut Input<'a>) -> Result<&'a [u8], Fault> {
     input.take(length.try_into().map_err(|_| "a length is negative")?)
 }
 
-#[inline]
+#[inline(always)]
 fn string(input: &mut Input, out: &mut Vec<u8>) -> Result<(), Fault> {
     bytes(input).map(|bytes| text::lossy(bytes, out))
 }
