@@ -32,6 +32,12 @@ pub fn read(
     let from_properties = auth_of_properties(&mut take, kafka, trusted.as_ref())?;
     let header = |(header, property)| Some((header, take(property)?.text().trim().to_owned()));
     let headers = CLOUD_HEADERS.into_iter().filter_map(header).collect();
+    // Java's defaults, which are what happens.
+    for (name, default) in [("endpoint.identification.algorithm", "https"), ("enabled.protocols", "tlsv1.2")]
+    {
+        let name = format!("{REGISTRY_PREFIX}ssl.{name}");
+        properties.retain(|it, value| *it != name || !value.text().to_lowercase().contains(default));
+    }
     if let Some(unused) = properties.values().next() {
         return Err(
             unused.refuse("cannot be honoured. Remove it; the `registry…` settings say what can be set.")

@@ -74,16 +74,17 @@ fn compile(file: &Value, imports: &[Value]) -> Result<Result<Schema, String>> {
         |name: &str, file: &Value| Ok(SchemaSource { name: name.to_owned(), text: file.file_text()? });
     let mut sources =
         imports.iter().chain([file]).map(|it| source(it.text(), it)).collect::<Result<Vec<_>>>()?;
-    // An import's path starts at some folder above the file, unless all lie in one, as in a ConfigMap.
-    let folder = Path::new(file.text()).parent().unwrap_or(Path::new(""));
+    // An import's path starts at some folder above a file, unless all lie in one, as in a ConfigMap.
+    let paths = [file].into_iter().chain(imports).filter_map(|it| std::path::absolute(it.text()).ok());
+    let folders: Vec<_> = paths.filter_map(|path| Some(path.parent()?.to_owned())).collect();
     let imports_of = |source: &SchemaSource| {
         if kind == SchemaKind::Protobuf { Schema::imports_of(&source.text) } else { Vec::new() }
     };
     let (mut open, mut seen): (Vec<_>, _) = (sources.iter().flat_map(imports_of).collect(), HashSet::new());
     while let Some(import) = open.pop() {
-        let beside = Path::new(&import).file_name().map(|name| folder.join(name));
-        let found =
-            folder.ancestors().map(|above| above.join(&import)).chain(beside).find(|path| path.is_file());
+        let above = folders.iter().flat_map(|folder| folder.ancestors()).map(|above| above.join(&import));
+        let beside = folders.iter().filter_map(|folder| Some(folder.join(Path::new(&import).file_name()?)));
+        let found = above.chain(beside).find(|path| path.is_file());
         if let Some(path) = found.filter(|_| seen.insert(import.clone())) {
             sources.insert(0, source(&import, &file.with_text(&path.to_string_lossy()))?);
             open.extend(imports_of(&sources[0]));

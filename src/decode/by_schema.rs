@@ -56,12 +56,14 @@ pub struct SchemaDecoder {
     last: Option<(SchemaId, Arc<Schema>)>,
     /// Present if a leading zero may be chance.
     guesses: Option<Guesses>,
+    /// Text in UTF-16 starts with a zero as often as not, but never with two.
+    wants_two_zeros: bool,
     payloads: PayloadDecoder,
 }
 
 impl SchemaDecoder {
     /// `None` if there is no source for this side.
-    pub fn new(side: Side, sources: &Sources, guessing: bool) -> Option<Self> {
+    pub fn new(side: Side, sources: &Sources, guessing: bool, is_text_wide: bool) -> Option<Self> {
         let files: Vec<_> = sources.files.iter().filter(|file| file.side == side).cloned().collect();
         (sources.registry.is_some() || !files.is_empty()).then(|| Self {
             side,
@@ -71,6 +73,7 @@ impl SchemaDecoder {
             file: None,
             last: None,
             guesses: guessing.then(Guesses::new),
+            wants_two_zeros: guessing && is_text_wide,
             payloads: PayloadDecoder::default(),
         })
     }
@@ -80,6 +83,7 @@ impl SchemaDecoder {
         self.registry
             .as_ref()
             .and_then(|_| Frame::find(self.side, bytes, record.headers, self.guesses.is_some()))
+            .filter(|frame| !self.wants_two_zeros || frame.header_rest.is_some() || bytes[1] == 0)
     }
 
     /// Whether these bytes of the record are to be decoded by a schema.
@@ -97,9 +101,11 @@ impl SchemaDecoder {
     #[inline]
     pub fn decode(&mut self, record: &Record, bytes: &[u8]) -> Result<Result<Field<'_>, String>> {
         let frame = self.frame(record, bytes);
-        // A bare Avro payload may start with a zero too, so a prefix counts only if the file does not fit.
-        let by_file =
-            self.file.filter(|_| frame.is_none_or(|frame| frame.header_rest.is_none())).map(|file| {
+        // A bare Avro payload may start with a zero too, so under `auto` a prefix counts only if the file does not fit.
+        let by_file = self
+            .file
+            .filter(|_| frame.is_none_or(|frame| frame.header_rest.is_none() && self.guesses.is_some()))
+            .map(|file| {
                 let SchemaFile { schema, root, .. } = &self.files[file];
                 let decoded = self.payloads.decode(self.side, (schema, None), Root::Given(*root), bytes);
                 decoded
@@ -107,7 +113,9 @@ impl SchemaDecoder {
                     .map_err(|fault| format!("The payload does not fit its topic's schema file: {fault}."))
             });
         let decoded = match (by_file, frame) {
-            (Some(Err(misfit)), Some(frame)) => self.by_registry(frame)?.or(Err(misfit)),
+            (Some(Err(misfit)), Some(frame)) => {
+                self.by_registry(frame)?.map_err(|reason| format!("{misfit} {reason}"))
+            }
             (None, Some(frame)) => self.by_registry(frame)?,
             (by_file, _) => by_file.expect("it applies"),
         };

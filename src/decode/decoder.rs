@@ -21,11 +21,10 @@ impl Decoder {
     pub fn new(side: Side, format: Format, charset: Option<Charset>, sources: &Sources) -> Result<Self> {
         let format = if format == Format::None { Format::Auto } else { format };
         let by_schema = match format {
-            // Text in UTF-16 starts with a zero as often as not.
-            Format::Auto if charset.is_some_and(|charset| !charset.is_ascii_compatible()) => {
-                SchemaDecoder::new(side, &Sources { registry: None, ..sources.clone() }, true)
+            Format::Auto | Format::Registry => {
+                let is_text_wide = charset.is_some_and(|charset| !charset.is_ascii_compatible());
+                SchemaDecoder::new(side, sources, format == Format::Auto, is_text_wide)
             }
-            Format::Auto | Format::Registry => SchemaDecoder::new(side, sources, format == Format::Auto),
             _ => None,
         };
         if format == Format::Registry && by_schema.is_none() {

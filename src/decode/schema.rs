@@ -86,6 +86,21 @@ impl Schema {
 
     /// By its full name, or by the end of that. Without a name it is the schema's only type.
     pub fn type_named(&self, name: Option<&str>) -> Result<usize, String> {
+        if let Compiled::Avro(avro) = &self.compiled {
+            let listed: Vec<_> =
+                avro.listed().into_iter().filter_map(|record| avro.name_of(record)).collect();
+            match name.map(str::trim) {
+                _ if !avro.is_defined() => return Err("it is no Avro schema. JSON payloads need none".into()),
+                Some("union") if !listed.is_empty() => return Ok(avro.root),
+                None if !listed.is_empty() => {
+                    return Err(format!(
+                        "it is a list. Set `message` to one of {}, or to `union` if each payload starts with its branch",
+                        listed.join(", ")
+                    ));
+                }
+                _ => {}
+            }
+        }
         let (all, own): (Vec<_>, _) = match &self.compiled {
             Compiled::Avro(avro) => (avro.records().collect(), std::slice::from_ref(&avro.root)),
             Compiled::Protobuf(protobuf) => (protobuf.types().collect(), protobuf.top_level()),

@@ -13,6 +13,7 @@ use super::login::Login;
 use crate::domain::duration::DurationText;
 use crate::domain::error::{Code, Result};
 use crate::outbound;
+use crate::token::NoToken;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
@@ -29,6 +30,7 @@ pub enum Reply<T> {
 /// Why there is no such word. Each ends a sentence about the registry.
 enum Failure {
     Outage(String),
+    ServerError(u16),
     RateLimit,
     /// Trying again would not help with these two.
     Refusal(String),
@@ -50,6 +52,8 @@ pub struct Client {
     not_before: Mutex<Instant>,
     login: Login,
     timeout: Duration,
+    /// Without them, each node is tried once.
+    pub has_retries: bool,
 }
 
 struct Node {
@@ -79,13 +83,17 @@ impl Client {
             not_before: Mutex::new(Instant::now()),
             login: Login::new(config.auth, config.headers)?,
             timeout,
+            has_retries: true,
         })
     }
 
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<Reply<T>> {
         self.persist(|node, deadline| {
             let no_registry = || Failure::WrongAddress("does not answer like a registry. Check its URL, with the path".into());
-            let Answer { status, body } = self.call(node, path, deadline)?;
+            let Answer { status, body } = match self.call(node, path, deadline)? {
+                Answer { status: 401, .. } if self.login.renew(deadline) => self.call(node, path, deadline)?,
+                answer => answer,
+            };
             let Some(body) = body else { return Ok(Reply::Refused(format!("it has over {} MiB", LONGEST_ANSWER >> 20))) };
             // Any server says 404 to a wrong path, and a gateway 403 to wrong credentials. Neither is about this schema.
             let lists_subjects = || {
@@ -100,6 +108,7 @@ impl Client {
                 }
                 401 | 403 => Err(Failure::Refusal(format!("refuses kafspan's credentials with status {status}. Correct them in the settings"))),
                 400.. if status != 404 && error_code(&body).is_some() => Ok(Reply::Refused(format!("the registry answers status {status} for it"))),
+                300..400 => Err(Failure::WrongAddress(format!("redirects with status {status}. Give the URL that it leads to"))),
                 _ => Err(no_registry()),
             }
         })
@@ -108,7 +117,11 @@ impl Client {
     /// For a route that a registry may well lack.
     pub fn get_if_known<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
         self.persist(|node, deadline| {
-            let Answer { status, body } = self.call(node, path, deadline)?;
+            let Answer { status, body } = match self.call(node, path, deadline) {
+                // Some gateways say so of any route that they do not know.
+                Err(Failure::ServerError(500)) => return Ok(None),
+                answer => answer?,
+            };
             Ok(body.filter(|_| status == 200).and_then(|body| serde_json::from_slice(&body).ok()))
         })
     }
@@ -121,7 +134,7 @@ impl Client {
                 ((first + tried) % self.nodes.len(), tried > 0 && tried % self.nodes.len() == 0);
             let start = (Instant::now() + if is_next_round { pause } else { Duration::ZERO })
                 .max(*self.not_before.lock().unwrap());
-            if start >= deadline || hopeless == self.nodes.len() {
+            if start >= deadline || hopeless == self.nodes.len() || (is_next_round && !self.has_retries) {
                 break;
             }
             std::thread::sleep(start.saturating_duration_since(Instant::now()));
@@ -143,6 +156,9 @@ impl Client {
         }
         let (cause, words) = match last.1 {
             Failure::Outage(words) => ("outage", words),
+            Failure::ServerError(status) => {
+                ("outage", format!("answers with status {status}. Try again once it is well"))
+            }
             Failure::Refusal(words) => ("refusal", words),
             Failure::WrongAddress(words) => ("wrong_address", words),
             Failure::RateLimit => {
@@ -172,10 +188,13 @@ impl Client {
         let mut request =
             self.agent.get(format!("{}{path}", node.url)).config().timeout_global(Some(patience)).build();
         request = request.header("accept", "application/vnd.schemaregistry.v1+json, application/json");
-        let no_token = |cause| {
-            Failure::Refusal(format!(
+        let no_token = |NoToken { cause, is_outage }| match is_outage {
+            true => Failure::Outage(format!(
+                "cannot be asked without a token: {cause}. Check that the issuer is up"
+            )),
+            false => Failure::Refusal(format!(
                 "cannot be asked without a token: {cause}. Check the `bearer.auth.…` settings"
-            ))
+            )),
         };
         for (name, value) in self.login.headers().map_err(no_token)? {
             request = request.header(name, value);
@@ -197,9 +216,7 @@ impl Client {
         }
         match (status, answer.body_mut().with_config().limit(LONGEST_ANSWER).read_to_vec()) {
             (429, _) => Err(Failure::RateLimit),
-            (408 | 500 | 502.., _) => {
-                Err(Failure::Outage(format!("answers with status {status}. Try again once it is well")))
-            }
+            (408 | 500 | 502.., _) => Err(Failure::ServerError(status)),
             (_, Err(ureq::Error::BodyExceedsLimit(_))) => Ok(Answer { status, body: None }),
             (_, body) => Ok(Answer { status, body: Some(body.map_err(silent)?) }),
         }

@@ -16,6 +16,7 @@ use self::client::{Client, Reply};
 pub use self::login::RegistryAuth;
 use crate::decode::{Lookup, Schema, SchemaKey, SchemaKind, SchemaSource, Schemas};
 use crate::domain::error::Result;
+use crate::encode::{SchemaId, Side};
 use crate::outbound::Identity;
 
 /// For one schema with all that it refers to.
@@ -51,6 +52,14 @@ impl Registry {
     /// Checks the settings without calling the registry. Must be called within the runtime.
     pub fn new(config: RegistryConfig, timeout: Duration) -> Result<Self> {
         Ok(Self { api: Api::new(Client::new(config, timeout)?), cache: Cache::default() })
+    }
+
+    /// Whether it answers now. It need not have the schema that is asked for.
+    pub fn check(config: RegistryConfig, timeout: Duration) -> Result<()> {
+        let mut client = Client::new(config, timeout)?;
+        client.has_retries = false;
+        let key = SchemaKey { id: SchemaId::Number(1), topic: "kafspan-check".into(), side: Side::Value };
+        Api::new(client).by_id(&key).map(drop)
     }
 
     /// The outcome, and the size of the text behind it.

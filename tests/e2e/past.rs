@@ -143,13 +143,15 @@ fn while_the_offsets_topic_is_compacted_each_answer_is_right_or_refused() {
 
     let (mut socket, mut random) = (wire::connect(&kafka.brokers), fastrand::Rng::with_seed(17));
     let (mut moments, mut exact, mut refused) = (Vec::new(), 0, 0);
-    eventually("many answers of each kind", || {
+    // How many commits ago. It follows the cleaner, however fast the machine is.
+    let mut back = 10;
+    let mut ask = || {
         for _ in 0..10 {
             let offset = moments.len() as i64;
             wire::commit(&mut socket, &busy, &topic, &[(0, offset), (1, 7 + offset / 3)], -1);
             moments.push(moment());
         }
-        let step = random.usize(moments.len().saturating_sub(200)..moments.len());
+        let step = moments.len().saturating_sub(random.usize(back..=2 * back));
         let ends = |job: &serde_json::Value| {
             [0, 1].map(|partition| job["partitions"][partition]["to"].as_i64().unwrap())
         };
@@ -158,17 +160,18 @@ fn while_the_offsets_topic_is_compacted_each_answer_is_right_or_refused() {
             answer if answer.status == 409 => {
                 let problem = answer.problem(409, "history_unavailable");
                 assert!(millis(&problem["known_since"]) > moments[step], "{problem}");
-                refused += 1;
+                (refused, back) = (refused + 1, (back / 2).max(1));
             }
             answer => {
                 assert_eq!(ends(&answer.ok()), truth);
-                exact += 1;
+                (exact, back) = (exact + 1, (2 * back).min(moments.len()));
             }
         }
         let held = ends(&stood(&recording, &busy, moments[step]).ok());
         assert!(held[0] >= truth[0] && held[1] >= truth[1]);
-        exact.min(refused) >= 40
-    });
+        exact.min(refused)
+    };
+    (1..=40).for_each(|goal| eventually("another answer of each kind", || ask() >= goal));
 
     // The last commit of a partition is never compacted away, and an empty one needs none.
     assert_eq!(stood(&plain, &stopped, began).ok()["partitions"][1]["to"], 7);

@@ -65,7 +65,9 @@ def message_class(schema: str, name: str | None = None) -> type[Message]:
     return message_factory.GetMessageClass(pool.FindMessageTypeByName(name or PROTOBUF_TYPES[schema]))
 
 
-def serializer(registry: SchemaRegistryClient, schema: str, name: str | None, settings: dict[str, Any]) -> Serde:
+def serializer(
+    registry: SchemaRegistryClient, schema: str, name: str | None, settings: dict[str, Any]
+) -> Serde:
     if schema.endswith(".proto"):
         message = message_class(schema, name)
         protobuf: Serde = ProtobufSerializer(message, registry, settings)

@@ -7,9 +7,7 @@ use futures_util::future::join_all;
 use self::diagnosis::{diagnose, reach};
 use crate::auth::{Credential, Issuer, OidcSettings};
 use crate::config::{ClusterSettings, Settings, Sources};
-use crate::decode::{SchemaKey, Schemas};
 use crate::domain::error::{Code, Result};
-use crate::encode::{SchemaId, Side};
 use crate::kafka::Cluster;
 use crate::registry::{Registry, RegistryConfig};
 use crate::telemetry::logs;
@@ -106,11 +104,7 @@ async fn connect(cluster: &ClusterSettings, settings: &Settings) -> Outcome {
 }
 
 fn ask_registry(config: &RegistryConfig, settings: &Settings) -> Outcome {
-    // Whether it has this schema does not matter.
-    let key = SchemaKey { id: SchemaId::Number(1), topic: "kafspan-check".into(), side: Side::Value };
-    let asked =
-        Registry::new(config.clone(), settings.broker_timeout).and_then(|registry| registry.fetch(&key));
-    asked.map_err(|error| error.detail)?;
+    Registry::check(config.clone(), settings.broker_timeout).map_err(|error| error.detail)?;
     Ok("it answers.".to_owned())
 }
 

@@ -68,7 +68,7 @@ impl Avro {
         let whole = match &self.types[root] {
             // Confluent's serializers leave out the length when the whole schema is `bytes`, whatever they mean.
             Type::Binary(None, meaning) => return binary(payload, *meaning, out).map(|()| (root, &[][..])),
-            Type::Union(branches) => choose(branches, &mut input.clone()).copied(),
+            Type::Union(branches) => choose(branches, &mut input.clone())?.copied(),
             _ => None,
         };
         self.value(root, &mut input, Room::for_payload(payload), out)?;
@@ -80,6 +80,16 @@ impl Avro {
         self.names.get(&index).map(String::as_str)
     }
 
+    /// The records that a file lists, which reads as their union too.
+    pub fn listed(&self) -> Vec<usize> {
+        let Type::Union(branches) = &self.types[self.root] else { return Vec::new() };
+        branches.iter().copied().filter(|branch| self.names.contains_key(branch)).collect()
+    }
+
+    pub fn is_defined(&self) -> bool {
+        !matches!(self.types[self.root], Type::Undefined)
+    }
+
     pub fn records(&self) -> impl Iterator<Item = (&str, usize)> {
         self.names.iter().map(|(&index, name)| (name.as_str(), index))
     }
@@ -88,7 +98,7 @@ impl Avro {
     fn value(&self, index: usize, input: &mut Input, room: Room, out: &mut Vec<u8>) -> Result<(), Fault> {
         let mut kind = &self.types[index];
         if let Type::Union(branches) = kind {
-            kind = &self.types[*choose(branches, input).ok_or("a union has no such branch")?];
+            kind = &self.types[*choose(branches, input)?.ok_or("a union has no such branch")?];
         }
         match kind {
             Type::Null => out.extend_from_slice(b"null"),
@@ -100,7 +110,7 @@ impl Avro {
             Type::Binary(Some(size), meaning) => binary(input.take(*size)?, *meaning, out)?,
             Type::Binary(None, meaning) => binary(bytes(input)?, *meaning, out)?,
             Type::Time(clock, digits) => time(*clock, *digits, input.signed()?, out),
-            Type::Enum(symbols) => choose(symbols, input).ok_or("an enum has no such symbol")?.write(out),
+            Type::Enum(symbols) => choose(symbols, input)?.ok_or("an enum has no such symbol")?.write(out),
             Type::Array(item) => self.collection(*item, *b"[]", input, room.inner()?, out)?,
             Type::Map(item) => self.collection(*item, *b"{}", input, room.inner()?, out)?,
             Type::Record(fields) => self.record(fields, input, room.inner()?, out)?,
@@ -158,8 +168,8 @@ impl Avro {
 }
 
 #[inline]
-fn choose<'a, T>(choices: &'a [T], input: &mut Input) -> Option<&'a T> {
-    choices.get(usize::try_from(input.signed().ok()?).ok()?)
+fn choose<'a, T>(choices: &'a [T], input: &mut Input) -> Result<Option<&'a T>, Fault> {
+    Ok(usize::try_from(input.signed()?).ok().and_then(|index| choices.get(index)))
 }
 
 #[inline]

@@ -32,7 +32,14 @@ impl Protobuf {
         let files = FileSet::decode(bytes).ok().map(|set| set.files).filter(|files| !files.is_empty());
         let mut files = files.ok_or("it is no descriptor set")?;
         files.reverse();
-        Self::of_files(&files)
+        let mut set = Self::of_files(&files)?;
+        // `protoc` may have been given several files.
+        let given =
+            files[1..].iter().filter(|file| !files.iter().any(|other| other.imports.contains(&file.name)));
+        let names =
+            given.flat_map(|file| file.messages.iter().map(|it| format!("{}.{}", file.package, it.name)));
+        set.top_level.extend(names.filter_map(|name| set.by_name.get(name.trim_start_matches('.'))));
+        Ok(set)
     }
 
     /// The paths that a `.proto` text imports, less those that are built in.

@@ -19,6 +19,8 @@ use cel::{Context, Env, ExecutionError, IdedExpr, Value};
 use self::budget::Budget;
 use self::needs::Needs;
 use crate::domain::error::{Code, Error, Result};
+use crate::domain::format::{Format, KeyWindow};
+use crate::domain::read_options::ReadOptions;
 use crate::domain::record::Record;
 use crate::encode::{Extras, Field, Side};
 
@@ -33,6 +35,7 @@ pub struct Filter {
     expression: IdedExpr,
     needs: Needs,
     sides: [bool; 2],
+    compared_with_bytes: Vec<String>,
     budget: Budget,
     seen: u64,
     errors: u64,
@@ -44,12 +47,22 @@ impl Filter {
         let (mut expression, patterns) = check::parse(source)?;
         let needs = Needs::of(&expression);
         let budget = Budget::default();
+        let compared_with_bytes = rewrite::compared_with_bytes(&expression);
         rewrite::rewrite(&mut expression);
         let env = Arc::new(functions::environment(patterns, &budget));
         let sides = [["key", "key_type"], ["value", "value_type"]]
             .map(|names| names.iter().any(|name| needs.field(name.as_bytes()).is_some()));
-        let filter =
-            Self { env, expression, needs, sides, budget, seen: 0, errors: 0, first_error: String::new() };
+        let filter = Self {
+            env,
+            expression,
+            needs,
+            sides,
+            compared_with_bytes,
+            budget,
+            seen: 0,
+            errors: 0,
+            first_error: String::new(),
+        };
         // What goes wrong without any record goes wrong with all of them.
         filter.budget.refill(0);
         match filter.evaluate(&Context::with_env(filter.env.clone())) {
@@ -60,6 +73,34 @@ impl Filter {
                 ))),
             _ => Ok(filter),
         }
+    }
+
+    /// Refuses what would be false of every record under these options.
+    pub fn fits(&self, options: &ReadOptions, has_charset: bool) -> Result<()> {
+        let is_converted = |name: &&String| match name.as_str() {
+            "key" => has_charset || options.key_format == Some(Format::Base64),
+            "value" => has_charset || options.value_format == Some(Format::Base64),
+            "headers" => {
+                has_charset || options.header_formats.as_ref().is_some_and(|it| it.contains("base64"))
+            }
+            _ => false,
+        };
+        let reads = |name: &str| self.needs.field(name.as_bytes()).is_some();
+        let has_end = options.key_window == Some(KeyWindow::Session) || options.window_size.is_some();
+        let misfit = match self.compared_with_bytes.iter().find(is_converted) {
+            Some(name) => format!(
+                "compares `{name}` with bytes, but `charset` or `base64` has made it text. Compare it with that text, or \
+                 leave the option out"
+            ),
+            None if (reads("window_start") || reads("window_end")) && options.key_window.is_none() => {
+                "asks about a window. Add `key_window`".into()
+            }
+            None if reads("window_end") && !has_end => {
+                "asks about a time window's end. Add `window_size`".into()
+            }
+            None => return Ok(()),
+        };
+        Err(Code::InvalidFilter.because(format!("The filter {misfit}.")))
     }
 
     /// Whether that side has to be decoded for it.

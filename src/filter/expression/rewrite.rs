@@ -38,11 +38,8 @@ fn rewrite_path(expression: &mut IdedExpr) -> bool {
             call.func_name = MATCHES.into();
         }
         // Whether stored bytes are seen as text depends on whether they happen to be UTF-8.
-        Expr::Call(call) if COMPARISONS.contains(&&*call.func_name) && call.args.iter().any(is_bytes) => {
-            call.args
-                .iter_mut()
-                .filter(|operand| !is_bytes(operand))
-                .for_each(|operand| wrap(operand, AS_BYTES, None));
+        Expr::Call(call) if compares_bytes(call) => {
+            call.args.iter_mut().for_each(as_bytes);
         }
         // The library builds a loop's list in place only if it finds its own `+`.
         Expr::Call(call) if !call.args.first().is_some_and(is_accumulator) => {
@@ -55,12 +52,39 @@ fn rewrite_path(expression: &mut IdedExpr) -> bool {
     false
 }
 
-/// A literal of bytes, or a list of nothing else.
+/// Bytes that the filter spells out, or a list with some.
 fn is_bytes(expression: &IdedExpr) -> bool {
     match &expression.expr {
-        Expr::List(list) => !list.elements.is_empty() && list.elements.iter().all(is_bytes),
+        Expr::List(list) => list.elements.iter().any(is_bytes),
+        Expr::Call(call) => call.func_name == "bytes",
         other => matches!(other, Expr::Literal(LiteralValue::Bytes(_))),
     }
+}
+
+fn as_bytes(operand: &mut IdedExpr) {
+    match &mut operand.expr {
+        Expr::List(list) => list.elements.iter_mut().for_each(as_bytes),
+        Expr::Literal(LiteralValue::Bytes(_)) => {}
+        _ => wrap(operand, AS_BYTES, None),
+    }
+}
+
+/// The variables that are compared with bytes.
+pub fn compared_with_bytes(expression: &IdedExpr) -> Vec<String> {
+    fn variables(expression: &IdedExpr) -> Vec<String> {
+        match &expression.expr {
+            Expr::Ident(name) => vec![name.clone()],
+            _ => children(expression).into_iter().flat_map(variables).collect(),
+        }
+    }
+    match &expression.expr {
+        Expr::Call(call) if compares_bytes(call) => variables(expression),
+        _ => children(expression).into_iter().flat_map(compared_with_bytes).collect(),
+    }
+}
+
+fn compares_bytes(call: &CallExpr) -> bool {
+    COMPARISONS.contains(&&*call.func_name) && call.args.iter().any(is_bytes)
 }
 
 /// Of one evaluation, apart from the variables that it reads and the loops in it, which pay for themselves.

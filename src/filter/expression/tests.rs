@@ -26,6 +26,7 @@ fn sees_every_part_of_the_record_that_it_names() {
         "key == 'o-17' && topic == 'orders' && partition == 2 && offset == 5 && timestamp == null",
         "headers.trace == 'b' && headers['trace'] == 'b' && !has(headers.other)",
         "key == b'o-17' && b'o' < key && key in [b'x', b'o-17'] && headers.trace == b'b' && key != b'o'",
+        "key == bytes('o-17') && b'b' in [headers.trace] && key in [b'z', 'o-17'] && key in [b'o-17', 'z']",
         "type(key) != bytes && type(b'o') == bytes",
         "key_type == null && value_type == null && window_start == null && window_end == null",
         "size(headers) == 2 && 'trace' in headers && headers['/w=='] == null",

@@ -37,7 +37,9 @@ impl Login {
     pub fn start(sasl: Sasl) -> Self {
         Self {
             tokens: match &sasl {
-                Sasl::OAuthBearer { issuer, .. } => Some(token::keep_fresh(issuer.clone())),
+                Sasl::OAuthBearer { issuer, .. } => {
+                    Some(token::keep_fresh(issuer.clone(), Default::default()))
+                }
                 _ => None,
             },
             #[cfg(feature = "kerberos")]
@@ -68,7 +70,7 @@ impl Login {
         }
         let no_token = |cause| KafkaError::connect(Obstacle::Token, format!("there is no token: {cause}"));
         let token = match &self.tokens {
-            Some(tokens) => Some(token::current(tokens).await.map_err(no_token)?),
+            Some(tokens) => Some(token::current(tokens).await.map_err(|it| no_token(it.cause))?),
             None => None,
         };
         let credentials = Credentials { sasl: self.sasl.clone(), token };

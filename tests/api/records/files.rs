@@ -68,19 +68,43 @@ fn a_topic_that_has_moved_to_a_registry_has_both_kinds_decoded() {
 }
 
 #[test]
+fn imports_are_found_from_a_relative_path_and_a_union_is_read_on_request() {
+    let kafka = support::fixtures();
+    let topic = topic_of(&kafka, [Record::new(b"\x12\x02\x08\x07").key([2])]);
+    let list = json!(["A", "B"].map(|name| json!({"type": "record", "name": name, "fields": []})));
+    let config = table(&topic, "value = 'order.proto'\nmessage = 'Order'")
+        + &table(&topic, "key = 'list.avsc'\nmessage = 'union'");
+    let service = Service::builder().brokers(&kafka.brokers).file("list.avsc", list.to_string());
+    let service = service.file("order.proto", ORDER).file("money.proto", MONEY).config(&config).start();
+    let shown = json!({"key_type": "B", "value": {"id": "", "total": {"cents": 7}}});
+    support::assert_fields(&service.read(&topic, "").records()[0], &shown);
+}
+
+#[test]
 fn a_schema_that_cannot_serve_stops_the_start_and_one_that_lacks_an_import_warns() {
     let with = |rest: &str| {
         let service = Service::builder()
             .brokers(&support::shared_brokers())
             .file("order.proto", ORDER)
             .file("order.txt", ORDER);
-        service.file("broken.avsc", "{").config(&table("orders", rest))
+        let list = json!(["A", "B"].map(|name| json!({"type": "record", "name": name, "fields": []})));
+        // Two files, each with one message and no import.
+        let set = b"\n\x08\n\x01a\x22\x03\n\x01A\n\x08\n\x01b\x22\x03\n\x01B";
+        let service =
+            service.file("list.avsc", list.to_string()).file("all.desc", str::from_utf8(set).unwrap());
+        service
+            .file("order.json", r#"{"type":"object"}"#)
+            .file("broken.avsc", "{")
+            .config(&table("orders", rest))
     };
     for (rest, cause) in [
         ("value = 'order.proto'", "Set `message` to one of shop.Order, shop.Refund"),
         ("value = 'order.proto'\nmessage = 'shop.Ordre'", "Did you mean `shop.Order`?"),
         ("value = 'order.txt'", "ends in `.proto` or `.avsc`"),
         ("value = 'broken.avsc'", "not JSON"),
+        ("value = 'list.avsc'", "one of A, B, or to `union`"),
+        ("value = 'all.desc'", "one of A, B"),
+        ("value = 'order.json'", "no Avro schema"),
         ("value = 'absent.proto'", "cannot be read"),
         ("value = 'order.proto'\nkey = 'order.proto'", "write two"),
         ("value = 'order.proto'\nmessage = 'Order'\ncluster = 'prod'", "none of the clusters"),

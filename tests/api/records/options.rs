@@ -167,3 +167,29 @@ fn what_cannot_be_meant_is_refused_by_name() {
         assert!(problem["detail"].as_str().unwrap().contains(cause), "{problem}");
     }
 }
+
+#[test]
+fn a_filter_that_the_options_would_make_false_is_refused() {
+    let (kafka, service) = support::start();
+    let path = format!("/v1/topics/{}/records", kafka.filled_topic(&[1]));
+    for (filter, option, mend) in [
+        ("headers.origin == b'a'", ("charset", "latin1"), "leave the option out"),
+        ("headers.origin == b'a'", ("header_formats", "origin:base64"), "leave the option out"),
+        ("key in [b'a']", ("key_format", "base64"), "leave the option out"),
+        ("window_start > 0", ("key_format", "auto"), "`key_window`"),
+        ("window_end > 0", ("key_window", "time"), "`window_size`"),
+    ] {
+        let problem =
+            service.get(&support::query(&path, &[("filter", filter), option])).problem(400, "invalid_filter");
+        assert!(problem["detail"].to_string().contains(mend), "{problem}");
+    }
+}
+
+#[test]
+fn text_in_utf_16_stands_beside_a_key_of_the_registrys() {
+    let registry = support::registry::Registry::start();
+    let key = support::registry::framed(registry.add("keys", "AVRO", json!("string"), &[]), b"\x04k1");
+    let topic = topic_of(&support::fixtures(), [Record::new(b"\0a\0b\0c").key(key)]);
+    let records = registry.service().start().read(&topic, "charset=utf-16").records();
+    support::assert_fields(&records[0], &json!({"key": "k1", "value": "abc"}));
+}

@@ -114,6 +114,41 @@ fn a_refusal_of_one_schema_costs_only_its_records() {
 }
 
 #[test]
+fn a_search_never_passes_over_an_undecoded_record_in_silence() {
+    let (kafka, registry) = (support::fixtures(), Registry::start());
+    let [secret, open] = ["secret", "open"].map(|subject| registry.add(subject, "AVRO", json!("long"), &[]));
+    registry.refuse(&format!("/schemas/ids/{secret}"), 403);
+    let (service, topic) =
+        (registry.service().start(), topic_of(&kafka, [Record::new(framed(secret, [14]))]));
+    let problem = service.read(&topic, "contains=7&count_only=true").failure("invalid_filter");
+    assert!(problem["detail"].to_string().contains("status 403"), "{problem}");
+    kafka.produce(&topic, [Record::new(framed(open, [16]))]);
+    for search in ["contains=7", "filter=value==7", "filter=value>8"] {
+        let summary =
+            service.read(&topic, &format!("{}&count_only=true", search.replace('>', "%3E"))).summary();
+        support::assert_fields(&summary, &json!({"records": 0, "filter_errors": 1}));
+    }
+}
+
+#[test]
+fn a_key_and_a_value_whose_look_ups_each_outlast_the_others_failure_come_to_an_end() {
+    let registry = Registry::start();
+    let topic = topic_of(&support::fixtures(), [Record::new(framed(902, [0])).key(framed(901, [0]))]);
+    registry.delay(Duration::from_millis(3500));
+    let record = &registry.service().start().read(&topic, "").records()[0];
+    assert!(record["key_error"].is_string() && record["value_error"].is_string(), "{record}");
+}
+
+#[test]
+fn a_route_that_the_registry_may_lack_fails_no_read() {
+    let registry = Registry::start();
+    let topic = mixed_topic(&registry);
+    registry.refuse(&format!("/associations/resources/-/{topic}"), 500);
+    assert_decodes(&registry.service().start(), &topic);
+    assert!(registry.requests().iter().any(|path| path.starts_with("/associations")));
+}
+
+#[test]
 fn a_rate_limit_is_waited_out_and_a_longer_one_is_named_at_once() {
     let registry = Registry::start();
     let (topic, service) = (mixed_topic(&registry), registry.service().start());

@@ -45,6 +45,30 @@ fn a_token_is_fetched_renewed_and_sent_with_confluent_clouds_headers() {
 }
 
 #[test]
+fn an_issuers_outage_is_waited_out_and_a_revoked_token_is_replaced() {
+    let (pki, registry) = (Pki::new(), Registry::start());
+    let (issuer, topic) = (Issuer::start(&pki), mixed_topic(&registry));
+    let properties = format!(
+        "bearer.auth.credentials.source=OAUTHBEARER\nbearer.auth.issuer.endpoint.url={}/token\nbearer.auth.client.id=app\n\
+         bearer.auth.client.secret={CLIENT_SECRET}\nschema.registry.ssl.ca.location={1}\nhttps.ca.location={1}\n\
+         schema.registry.ssl.enabled.protocols=TLSv1.2,TLSv1.3\nschema.registry.ssl.endpoint.identification.algorithm=https",
+        issuer.url,
+        pki.path("ca.pem")
+    );
+    issuer.set_down(true);
+    let service = registry.service().file("client.properties", properties);
+    let service = service.args(["--kafka-config", "client.properties"]).start();
+    registry.fail(401, 1);
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert_decodes(&service, &topic));
+        let asked = issuer.requests("app");
+        eventually("another try", || issuer.requests("app") > asked);
+        issuer.set_down(false);
+    });
+    assert!(issuer.requests("app") >= 3);
+}
+
+#[test]
 fn a_certificate_is_shown_from_any_form_of_store() {
     let pki = Pki::new();
     let registry = Registry::start_asking_for_a_certificate(&pki.issue("registry"), &pki.path("ca.pem"));

@@ -1,7 +1,10 @@
 //! Decode, filter, encode: the one way from a record to its line, for every kind of stream.
 
+mod search;
+
 use std::sync::Arc;
 
+use self::search::{Lazy, Search, Undecoded};
 use super::schemas::{ClusterSchemas, StreamSchemas};
 use crate::decode::{Charset, Decoder, HeaderDecoder, Schemas, Sources, Windowing};
 use crate::domain::error::{Code, Error, Result};
@@ -9,7 +12,6 @@ use crate::domain::format::Format;
 use crate::domain::read_options::ReadOptions;
 use crate::domain::record::Record;
 use crate::encode::{Extras, Field, LineWriter, Origin, Side, Window};
-use crate::filter::{Contains, Filter, KeySearch};
 
 /// What a thread needs for the deepest filter. Unoptimised, the CEL interpreter takes tens of KiB for each level.
 pub const STACK_BYTES: usize = if cfg!(debug_assertions) { 32 << 20 } else { 2 << 20 };
@@ -24,6 +26,7 @@ pub struct Pipeline {
     shows_key: bool,
     shows_value: bool,
     search: Search,
+    undecoded: Undecoded,
     lines: LineWriter,
     schemas: Option<Arc<StreamSchemas>>,
 }
@@ -49,6 +52,7 @@ impl Pipeline {
             shows_key: key_format != Format::None,
             shows_value: value_format != Format::None,
             search,
+            undecoded: Undecoded::default(),
             lines: LineWriter::default(),
             schemas,
         })
@@ -83,7 +87,11 @@ impl Pipeline {
         let mut key =
             Lazy { record: &record, decoder: misfit.is_none().then_some(&mut self.keys), field: misfit };
         let mut value = Lazy { record: &record, decoder: Some(&mut self.values), field: None };
-        if !self.search.matches(&record, &mut key, &mut value, extras)? {
+        let errors = self.search.errors();
+        let is_match = self.search.matches(&record, &mut key, &mut value, extras)?;
+        self.undecoded.searched += 1;
+        if !is_match {
+            self.undecoded.count(key.failure(), value.failure(), self.search.errors() > errors);
             return Ok(false);
         }
         if let Some(out) = out {
@@ -104,93 +112,25 @@ impl Pipeline {
         async move { schemas?.load_missing().await }
     }
 
-    /// The records on which the filter failed.
+    /// The records on which the filter failed, and those that might have matched had they been decoded.
     pub fn filter_errors(&self) -> u64 {
-        self.search.filter.as_ref().map_or(0, Filter::errors)
+        self.search.errors() + self.undecoded.misses
     }
 
-    /// `invalid_filter`, if the filter failed on every record that it saw.
+    /// `invalid_filter`, if the search could judge none of the records that it saw.
     pub fn filter_never_worked(&self) -> Option<Error> {
-        self.search.filter.as_ref()?.never_worked()
+        let Undecoded { searched, values, first_reason, .. } = &self.undecoded;
+        let all_undecoded = first_reason.as_ref().filter(|_| values == searched).map(|reason| {
+            Code::InvalidFilter.because(format!(
+                "The search could not see any of {searched} values, since none could be decoded. {reason} To search the \
+                 stored bytes, ask for `value_format=base64`."
+            ))
+        });
+        all_undecoded.or_else(|| self.search.filter.as_ref()?.never_worked())
     }
 
     /// The only partition that can hold the key, if a partitioner was named.
     pub fn key_partition(&self, partition_count: i32) -> Option<i32> {
         self.search.key.as_ref()?.partition(partition_count)
-    }
-}
-
-struct Search {
-    key: Option<KeySearch>,
-    contains: Option<Contains>,
-    filter: Option<Filter>,
-}
-
-impl Search {
-    fn new(options: &ReadOptions, charset: Option<Charset>) -> Result<Self> {
-        if options.partitioner.is_some() && options.key.is_none() {
-            return Err(Code::InvalidRequest
-                .because("`partitioner` finds the partition of one key. Give `key` too, or leave it out."));
-        }
-        let key =
-            |key| KeySearch::new(key, options.key_format.unwrap_or_default(), charset, options.partitioner);
-        Ok(Self {
-            key: options.key.as_deref().map(key).transpose()?,
-            contains: options.contains.as_deref().map(Contains::new),
-            filter: options.filter.as_deref().map(Filter::new).transpose()?,
-        })
-    }
-
-    fn is_empty(&self) -> bool {
-        self.key.is_none() && self.contains.is_none() && self.filter.is_none()
-    }
-
-    /// The cheapest test comes first.
-    #[inline]
-    fn matches(&mut self, record: &Record, key: &mut Lazy, value: &mut Lazy, extras: Extras) -> Result<bool> {
-        if let Some(search) = &self.key
-            && !search.matches(key.get()?, record.key)?
-        {
-            return Ok(false);
-        }
-        if let Some(contains) = &self.contains {
-            let found = match value.verbatim().and_then(|stored| contains.in_verbatim(stored)) {
-                Some(found) => found,
-                None => contains.in_content(value.get()?.content),
-            };
-            if !found {
-                return Ok(false);
-            }
-        }
-        let Some(filter) = &mut self.filter else { return Ok(true) };
-        let key = key.get_if(filter.reads(Side::Key))?.unwrap_or(Field::stored(None));
-        let value = value.get_if(filter.reads(Side::Value))?.unwrap_or(Field::stored(None));
-        filter.matches(record, key, value, extras)
-    }
-}
-
-/// A key or a value that is decoded when it is first needed, and only once.
-struct Lazy<'a> {
-    record: &'a Record<'a>,
-    decoder: Option<&'a mut Decoder>,
-    field: Option<Field<'a>>,
-}
-
-impl<'a> Lazy<'a> {
-    fn verbatim(&mut self) -> Option<&'a [u8]> {
-        self.decoder.as_mut()?.verbatim(self.record)
-    }
-
-    #[inline]
-    fn get(&mut self) -> Result<Field<'a>> {
-        if let Some(decoder) = self.decoder.take() {
-            self.field = Some(decoder.decode(self.record)?);
-        }
-        Ok(self.field.expect("a failure to decode ends the record"))
-    }
-
-    #[inline]
-    fn get_if(&mut self, needed: bool) -> Result<Option<Field<'a>>> {
-        needed.then(|| self.get()).transpose()
     }
 }
