@@ -59,7 +59,7 @@ pub struct Job {
     pub records: u64,
     /// Records that were looked at.
     pub scanned: u64,
-    /// Records on which the filter failed.
+    /// Records on which the filter failed, or that a search dropped undecoded.
     pub filter_errors: u64,
     pub lost: Vec<Lost>,
     /// The relative URL that reads exactly what follows the last line sent.

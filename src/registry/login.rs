@@ -91,7 +91,7 @@ fn bearer(token: &SecretString) -> (&'static str, String) {
 
 fn secret((name, text): (&'static str, String)) -> Result<(&'static str, HeaderValue), String> {
     let mut value = HeaderValue::try_from(text)
-        .map_err(|_| format!("`{name}` has a line break or a control character"))?;
+        .map_err(|_| format!("`{name}` has a line break, or a character that is not ASCII"))?;
     value.set_sensitive(true);
     Ok((name, value))
 }

@@ -65,8 +65,12 @@ pub fn run(bench: &Bench) {
         &format!("{:.0}", usage.peak_mib),
     ]);
 
-    let history =
-        Entry::kafspan(&service, &format!("/v1/groups/{}/history?from=-1h", world.groups[0].0), &[], 360);
+    let history = Entry::kafspan(
+        &service,
+        &format!("/v1/groups/{}/history?from=-1h&step=10s", world.groups[0].0),
+        &[],
+        360,
+    );
     bench.race(&format!("{work}: history"), [history.counted_by("jq '.points | length'")]);
     kafka.delete_topic(&recording.topic);
     world.topics.iter().for_each(|topic| kafka.delete_topic(topic));

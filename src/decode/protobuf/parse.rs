@@ -22,8 +22,10 @@ struct Statement<'a> {
 
 pub fn parse(text: &str) -> Result<File, String> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"//.*|/\*(?s:.*?)(\*/|$)|"(?s:\\.|[^"\\])*"|'(?s:\\.|[^'\\])*'|[\w.]+|[^\s\u{feff}]"#)
-            .expect("valid")
+        Regex::new(
+            r#"//[^\r\n]*|/\*(?s:.*?)(\*/|$)|"(?s:\\.|[^"\\])*"|'(?s:\\.|[^'\\])*'|[\w.]+|[^\s\u{feff}]"#,
+        )
+        .expect("valid")
     });
     let tokens = TOKEN.find_iter(text).map(|token| token.as_str());
     let statements =

@@ -11,7 +11,7 @@ use crate::support::{self, Record, Service};
 
 const ORDER: &str = "syntax = 'proto3'; package shop; import 'shop/common/money.proto';
     message Order { string id = 1; common.Money total = 2; } message Refund { bool full = 1; }";
-const MONEY: &str = "syntax = 'proto3'; package shop.common; message Money { int64 cents = 1; }";
+const MONEY: &str = "// Saved with old line ends.\rsyntax = 'proto3'; package shop.common; message Money { int64 cents = 1; }";
 
 fn table(topic: &str, rest: &str) -> String {
     format!("[[schemas]]\ntopics = ['{topic}*']\n{rest}\n")
