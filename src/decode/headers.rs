@@ -7,7 +7,7 @@ use super::plain::{Charset, PlainDecoder};
 use crate::domain::error::{Code, Error, Result};
 use crate::domain::format::Format;
 use crate::domain::record::Header;
-use crate::encode::{Content, HeaderValues};
+use crate::encode::{Field, HeaderValues};
 
 const MOST_FORMATS: usize = 100;
 const LONGEST_LIST: usize = 16 << 10;
@@ -38,15 +38,13 @@ impl HeaderDecoder {
                 Some(Format::None) | None => (self.charset.map(|_| Format::Text), named.is_some()),
                 format => (format, false),
             };
-            let shown = match (value, format) {
-                (None, _) => Ok(Content::Null),
-                (Some(bytes), None) => Ok(Content::Exact(bytes)),
-                (Some(bytes), Some(format)) => self.plain.decode(format, self.charset, bytes),
+            let stored = Field::stored(value).content;
+            let decoded =
+                value.zip(format).map(|(bytes, format)| self.plain.decode(format, self.charset, bytes));
+            let (content, error) = match decoded.unwrap_or(Ok(stored)) {
+                Ok(content) => (content, None),
+                Err(error) => (stored, Some(error)),
             };
-            let (content, error) = shown.map_or_else(
-                |error| (value.map_or(Content::Null, Content::Exact), Some(error)),
-                |it| (it, None),
-            );
             self.values.push(content, error, is_hidden);
         }
         &self.values

@@ -87,8 +87,7 @@ impl Schema {
     /// By its full name, or by the end of that. Without a name it is the schema's only type.
     pub fn type_named(&self, name: Option<&str>) -> Result<usize, String> {
         if let Compiled::Avro(avro) = &self.compiled {
-            let listed: Vec<_> =
-                avro.listed().into_iter().filter_map(|record| avro.name_of(record)).collect();
+            let listed = avro.listed();
             match name.map(str::trim) {
                 _ if !avro.is_defined() => return Err("it is no Avro schema. JSON payloads need none".into()),
                 Some("union") if !listed.is_empty() => return Ok(avro.root),

@@ -81,9 +81,9 @@ impl Avro {
     }
 
     /// The records that a file lists, which reads as their union too.
-    pub fn listed(&self) -> Vec<usize> {
+    pub fn listed(&self) -> Vec<&str> {
         let Type::Union(branches) = &self.types[self.root] else { return Vec::new() };
-        branches.iter().copied().filter(|branch| self.names.contains_key(branch)).collect()
+        branches.iter().filter_map(|&branch| self.name_of(branch)).collect()
     }
 
     pub fn is_defined(&self) -> bool {

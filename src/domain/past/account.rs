@@ -130,6 +130,11 @@ impl Account {
         self.timelines().filter_map(|timeline| timeline.all_known_since(wanted)).min()
     }
 
+    /// From when on `__consumer_offsets` does.
+    pub fn exact_since(&self, wanted: Wanted<'_>) -> Option<i64> {
+        self.exact.as_ref().ok()?.all_known_since(wanted)
+    }
+
     /// Whether the group has had commits that were not wanted.
     pub fn leaves_out(&self) -> bool {
         self.timelines().any(|timeline| timeline.leaves_out)

@@ -25,7 +25,7 @@ pub fn points(
     wanted: Wanted<'_>,
     readings: &[Option<Reading>],
 ) -> Vec<Point> {
-    let exact = account.exact.as_ref().ok().and_then(|exact| Some((exact, exact.all_known_since(wanted)?)));
+    let exact = account.exact.as_ref().ok().zip(account.exact_since(wanted));
     let sampled = account.sampled.as_ref().and_then(|sampled| sampled.as_ref().ok());
     let sample_at = |edge: usize| readings.get(edge).and_then(Option::as_ref);
     let point = |step: usize| {
@@ -47,14 +47,12 @@ impl Account {
         let mut jumps = self.exact.as_ref().map(|exact| exact.jumps.clone()).unwrap_or_default();
         let is_news = |jump: &&Jump| {
             let Ok(exact) = &self.exact else { return true };
-            let earliest = jump.time - jump.known_within_ms;
             let first = exact.trail(&jump.at).and_then(|trail| trail.first_jump.as_ref());
-            exact.known_since(&jump.at).is_none_or(|since| earliest < since)
+            exact.known_since(&jump.at).is_none_or(|since| jump.may_precede(since))
                 && first.is_none_or(|first| first.time > jump.time)
         };
         for sampled in self.sampled.iter().flatten() {
-            let in_window =
-                sampled.jumps.iter().filter(|it| it.time - it.known_within_ms < sampled.window.to);
+            let in_window = sampled.jumps.iter().filter(|it| it.may_precede(sampled.window.to));
             jumps.extend(in_window.filter(is_news).cloned());
         }
         jumps.sort_by(|a, b| (a.time, &a.at).cmp(&(b.time, &b.at)));

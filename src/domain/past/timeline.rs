@@ -115,7 +115,7 @@ impl Wanted<'_> {
 }
 
 impl Jump {
-    /// Whether the samples around it cannot tell if it came before `time`.
+    /// Whether it came before `time`, or the samples around it cannot rule that out.
     pub fn may_precede(&self, time: i64) -> bool {
         self.time - self.known_within_ms < time
     }

@@ -15,9 +15,9 @@ use super::duration::parse_signed;
 use super::error::{Code, Error, Result};
 
 const EPOCH: DateTime = date(1970, 1, 1).at(0, 0, 0, 0);
-/// The last millisecond of the year 9999.
 /// How far a producer's or a caller's clock may be ahead of ours.
 pub const CLOCK_SKEW_MS: i64 = 10_000;
+/// The last millisecond of the year 9999.
 const LAST_MILLIS: i64 = 253_402_300_799_999;
 const NANOS_PER_MILLI: i128 = 1_000_000;
 const NANOS_PER_SECOND: i128 = 1_000_000_000;

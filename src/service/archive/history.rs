@@ -145,7 +145,7 @@ impl Service {
             Some(Ok(_)) if points.iter().any(|point| point.lag.is_some()) => None,
             Some(Ok(_)) => Some("No sample of the recorder has the group's lag in this window.".into()),
         };
-        let exact_since = account.exact.as_ref().ok().and_then(|exact| exact.all_known_since(wanted));
+        let exact_since = account.exact_since(wanted);
         let is_sampled =
             exact_since.is_none_or(|since| since > window.from) && readings.iter().any(Option::is_some);
         let approximate = is_sampled.then(|| {

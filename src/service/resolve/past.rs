@@ -40,6 +40,9 @@ pub async fn commits_then(
     let partitions = BTreeSet::from_iter(partitions.iter().cloned());
     let account = archive.account(&present, Window::whole(from, to), Wanted::Partitions(&partitions)).await;
 
+    let (ever_committed, first_jump) = (account.partitions(), account.first_jump(&partitions));
+    let has_any = !present.commits.is_empty() || !ever_committed.is_empty();
+
     let mut found = [None, None];
     for side in [Side::Start, Side::End] {
         let Some(Position::Committed(_, time)) = bounds[side as usize] else { continue };
@@ -52,7 +55,7 @@ pub async fn commits_then(
         }
         // Where nothing was ever written, it makes no difference. Many clients never commit there.
         for (at, log) in archive.cluster.logs(&unknown).await? {
-            if log?.end == 0 && !account.partitions().contains(&at) {
+            if log?.end == 0 && !ever_committed.contains(&at) {
                 stood.insert(at, Stood { commit: None, known_within_ms: 0, removed: None });
             }
         }
@@ -70,13 +73,11 @@ pub async fn commits_then(
                 return Err(made_again(at));
             }
         }
-        let has_any = !present.commits.is_empty() || !account.partitions().is_empty();
-        let jump =
-            account.first_jump(&partitions).filter(|jump| jump.after.is_some() && jump.may_precede(*time));
+        let jump = first_jump.filter(|jump| jump.after.is_some() && jump.may_precede(*time));
         let doubt = jump.map(|jump| jump.doubt(group));
         found[side as usize] = Some(Commits { doubt, ..Commits::then(stood, has_any) });
     }
-    match account.first_jump(&partitions).filter(|_| bounds[1].is_some()) {
+    match first_jump.filter(|_| bounds[1].is_some()) {
         Some(jump) => Err(jump.error(group)),
         None => Ok(found),
     }
